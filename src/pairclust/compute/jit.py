@@ -1,0 +1,13 @@
+"""How every Numba kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile on first use and cache on disk. The GIL is released, so a `Pool`'s threads run kernels side by side."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

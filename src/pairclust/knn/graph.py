@@ -1,0 +1,44 @@
+"""The k-nearest-neighbour graph on cosine similarity."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pairclust.compute import Pool, open_pool
+from pairclust.errors import InputError
+from pairclust.knn.codes import encode
+from pairclust.knn.faiss_backend import faiss_search
+from pairclust.knn.keys import rows_of, similarities_of
+from pairclust.knn.partitioned import partitioned_search
+from pairclust.knn.probe import nearest
+from pairclust.settings import MAX_K, Compute, Search
+
+EXACT_UP_TO = {"cpu": 30_000, "cuda": 1_500_000}
+
+
+class Graph(NamedTuple):
+    ids: np.ndarray  # N x k, int32: each face's neighbours, nearest first, without itself
+    similarities: np.ndarray  # N x k, float32
+    recall: float  # recall@10 on a sample; 1 for an exact search
+
+
+def build_graph(embeddings: np.ndarray, k: int, search: Search = Search(), compute: Compute = Compute()) -> Graph:
+    """Each face's `k` nearest others, or all the others if there are fewer."""
+    if not 1 <= k <= MAX_K:
+        raise InputError(f"k must be between 1 and {MAX_K}, not {k}.")
+    with open_pool(compute) as pool:
+        keys, recall = find_neighbours(encode(embeddings, pool), k, search, pool)
+    return Graph(rows_of(keys), similarities_of(keys), recall)
+
+
+def find_neighbours(codes: np.ndarray, k: int, search: Search, pool: Pool) -> tuple[np.ndarray, float]:
+    """`build_graph` for codes: the neighbours as keys, and the recall."""
+    k, rng = min(k, len(codes) - 1), np.random.default_rng(search.seed)
+    if k == 0:
+        return np.empty((len(codes), 0), np.int64), 1.0
+    if search.backend == "faiss":
+        return faiss_search(codes, k, search.recall, pool, rng, pool.device == "cuda")
+    small = len(codes) <= EXACT_UP_TO[pool.device]
+    if search.backend == "exact" or search.recall == 1 or (search.backend == "auto" and small):
+        return nearest(codes, codes, k, pool, "Searching"), 1.0
+    return partitioned_search(codes, k, search.recall, pool, rng)

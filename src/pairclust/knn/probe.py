@@ -1,0 +1,50 @@
+"""Searches in blocks of queries, each block one call of a device's kernel."""
+
+import numpy as np
+
+from pairclust.compute import Pool, spans
+from pairclust.knn.cells import Cells, one_cell
+from pairclust.knn.keys import EMPTY
+from pairclust.knn.scan import scan
+
+BLOCK_KEYS = 2**20  # keys and probes that one block holds
+BLOCK_PRODUCTS = 2**28  # keeps a block under a second
+
+
+def probe(
+    queries: np.ndarray,
+    rows: np.ndarray,
+    base: np.ndarray,
+    cells: Cells,
+    probes: np.ndarray,
+    k: int,
+    pool: Pool,
+    label: str,
+    floors: np.ndarray | None = None,
+) -> np.ndarray:
+    """Keys of the `k` nearest `base` rows to `queries[rows]` in the cells that each probes, above its floor.
+
+    If `queries` is `base`, no row finds itself. It is fastest when adjacent `rows` probe the same cells.
+    """
+    floors = np.broadcast_to(EMPTY, len(rows)) if floors is None else floors
+    reach = probes.shape[1] * len(base) // len(cells)
+    size = min(BLOCK_KEYS // (k + probes.shape[1]), max(BLOCK_PRODUCTS // reach, 256), 2**14)
+    parts = spans(len(rows), min(size, max(len(rows) // (2 * pool.threads), 64)))
+    common = queries, base, cells, k, queries is base
+    out = np.empty((len(rows), k), np.int64)
+    return pool.fill(out, scan, common, parts, label, rows.astype(np.int32, copy=False), probes, floors)
+
+
+def nearest(
+    queries: np.ndarray,
+    base: np.ndarray,
+    k: int,
+    pool: Pool,
+    label: str,
+    rows: np.ndarray | None = None,
+    floors: np.ndarray | None = None,
+) -> np.ndarray:
+    """Exact search: `probe` with all of `base` as one cell."""
+    rows = np.arange(len(queries), dtype=np.int32) if rows is None else rows
+    everything = np.broadcast_to(np.int32(0), (len(rows), 1))
+    return probe(queries, rows, base, one_cell(len(base)), everything, k, pool, label, floors)
