@@ -40,13 +40,17 @@ def _products(builder: Any, lefts: list[Any], rights: list[Any], width: Any, lan
     with cgutils.for_range_slice(builder, width.type(0), width, width.type(2 * lanes)) as (at, _):
 
         def load(row: Any) -> Any:
-            return builder.sext(builder.load(builder.bitcast(builder.gep(row, [at]), narrow.as_pointer()), align=2), wide)
+            return builder.sext(
+                builder.load(builder.bitcast(builder.gep(row, [at]), narrow.as_pointer()), align=2), wide
+            )
 
         loaded = [load(row) for row in rights]
         for i, left in enumerate(map(load, lefts)):
             for j, right in enumerate(loaded):
                 product, total = builder.mul(left, right), sums[i * len(rights) + j]
-                builder.store(builder.add(builder.load(total), _add_adjacent(builder, product, product, 2 * lanes)), total)
+                builder.store(
+                    builder.add(builder.load(total), _add_adjacent(builder, product, product, 2 * lanes)), total
+                )
     return [builder.load(total) for total in sums]
 
 
@@ -133,6 +137,8 @@ def prefetch(_: Any, matrix: Any, row: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         with cgutils.for_range_slice(builder, width.type(0), width, width.type(per_line)) as (at, _):
-            builder.call(fetch, [builder.bitcast(builder.gep(start, [at]), cgutils.voidptr_t), _I32(0), _I32(2), _I32(1)])
+            builder.call(
+                fetch, [builder.bitcast(builder.gep(start, [at]), cgutils.voidptr_t), _I32(0), _I32(2), _I32(1)]
+            )
 
     return types.void(matrix, row), build

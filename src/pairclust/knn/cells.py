@@ -64,7 +64,9 @@ def centroids(codes: np.ndarray, cells: Cells, pool: Pool) -> tuple[np.ndarray, 
 
 
 @kernel
-def _sum_cells(codes: np.ndarray, members: np.ndarray, starts: np.ndarray, out: np.ndarray, lengths: np.ndarray) -> None:
+def _sum_cells(
+    codes: np.ndarray, members: np.ndarray, starts: np.ndarray, out: np.ndarray, lengths: np.ndarray
+) -> None:
     total = np.empty(codes.shape[1], np.float32)
     for cell in range(len(out)):
         total[:] = 0
@@ -100,3 +102,12 @@ def components(links: np.ndarray) -> np.ndarray:
         labels[row] = count if parents[row] == row else labels[parents[row]]
         count += parents[row] == row
     return labels
+
+
+def renumber(labels: np.ndarray) -> np.ndarray:
+    """The same groups as int32 from 0, in order of first appearance. Negative labels become -1."""
+    known = np.flatnonzero(labels >= 0)
+    _, first, numbers = np.unique(labels[known], return_index=True, return_inverse=True)
+    out = np.full(len(labels), -1, np.int32)
+    out[known] = np.argsort(np.argsort(first))[numbers]
+    return out

@@ -21,18 +21,39 @@ class Graph(NamedTuple):
     similarities: np.ndarray  # N x k, float32
     recall: float  # recall@10 on a sample; 1 for an exact search
 
+    def cut(self, k: int) -> "Graph":
+        """The graph of the first `k` neighbours."""
+        ids, similarities = self.ids[:, :k], self.similarities[:, :k]
+        return Graph(np.ascontiguousarray(ids, np.int32), np.ascontiguousarray(similarities, np.float32), self.recall)
+
+    def checked(self, count: int, k: int) -> "Graph":
+        """`cut`, for a graph from elsewhere that should be of `count` faces."""
+        k = min(k, count - 1)
+        if self.ids.ndim != 2 or self.ids.shape != self.similarities.shape or len(self.ids) != count:
+            raise InputError(f"the graph is not one of these {count} faces. Build it again.")
+        if self.ids.shape[1] < k:
+            raise InputError(f"the graph has {self.ids.shape[1]} neighbours a face. Build it again with k = {k}.")
+        if k and not (self.ids.min() >= 0 and self.ids.max() < count and np.isfinite(self.similarities.sum())):
+            raise InputError("the graph holds impossible neighbours or similarities. Build it again.")
+        return self.cut(k)
+
 
 def build_graph(embeddings: np.ndarray, k: int, search: Search = Search(), compute: Compute = Compute()) -> Graph:
     """Each face's `k` nearest others, or all the others if there are fewer."""
     if not 1 <= k <= MAX_K:
         raise InputError(f"k must be between 1 and {MAX_K}, not {k}.")
     with open_pool(compute) as pool:
-        keys, recall = find_neighbours(encode(embeddings, pool), k, search, pool)
+        return graph_of(encode(embeddings, pool), k, search, pool)
+
+
+def graph_of(codes: np.ndarray, k: int, search: Search, pool: Pool) -> Graph:
+    """`build_graph` for codes."""
+    keys, recall = find_neighbours(codes, k, search, pool)
     return Graph(rows_of(keys), similarities_of(keys), recall)
 
 
 def find_neighbours(codes: np.ndarray, k: int, search: Search, pool: Pool) -> tuple[np.ndarray, float]:
-    """`build_graph` for codes: the neighbours as keys, and the recall."""
+    """The neighbours as keys, and the recall."""
     k, rng = min(k, len(codes) - 1), np.random.default_rng(search.seed)
     if k == 0:
         return np.empty((len(codes), 0), np.int64), 1.0

@@ -57,7 +57,9 @@ def find_groups(codes: np.ndarray, pool: Pool, rng: np.random.Generator) -> np.n
     # A face whose k-means cells missed its person has joined a stranger's group, and fits it badly.
     centres, lengths = centroids(codes, groups, pool)
     fit = np.empty(len(codes), np.float32)
-    pool.here.fill(fit, _fit, (codes, centres, lengths, labels), spans(len(codes), 2**16), "Partitioning", np.arange(len(codes)))
+    pool.here.fill(
+        fit, _fit, (codes, centres, lengths, labels), spans(len(codes), 2**16), "Partitioning", np.arange(len(codes))
+    )
     misfits = np.sort(np.argsort(fit, kind="stable")[: int(MISFIT_SHARE * len(codes))])
     labels[misfits] = -1
     centres = centroids(codes, group_by(labels, count), pool)[0]
@@ -81,7 +83,9 @@ def _link_within_cells(codes: np.ndarray, pool: Pool, rng: np.random.Generator) 
 
 
 @kernel
-def _fit(codes: np.ndarray, centres: np.ndarray, lengths: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _fit(
+    codes: np.ndarray, centres: np.ndarray, lengths: np.ndarray, labels: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
     """The cosine between each face and the rest of its group."""
     fit = np.empty(len(rows), np.float32)
     for at, row in enumerate(rows):

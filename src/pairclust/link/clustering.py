@@ -1,0 +1,71 @@
+"""Embeddings in, people out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pairclust.compute import open_pool
+from pairclust.errors import InputError
+from pairclust.knn import Graph
+from pairclust.knn.cells import renumber
+from pairclust.knn.codes import as_matrix, encode
+from pairclust.knn.graph import graph_of
+from pairclust.link.model import Model, bundled_model
+from pairclust.link.paper import method as paper
+from pairclust.settings import Compute, Linking, Search
+
+
+class Clustering(NamedTuple):
+    labels: np.ndarray  # from 0 in order of first appearance; -1 for faces below `min_size` or `min_confidence`
+    confidence: np.ndarray  # that the face is its cluster's main person
+    recall: float  # of the neighbour search
+
+
+def cluster(
+    embeddings: np.ndarray,
+    model: Model | None = None,
+    *,
+    graph: Graph | None = None,
+    photos: np.ndarray | None = None,
+    linking: Linking = Linking(),
+    search: Search = Search(),
+    compute: Compute = Compute(),
+) -> Clustering:
+    """Group faces by person.
+
+    `embeddings` is N x D. `graph` saves the search. `photos` has an integer for each face's photo, -1 if unknown.
+    """
+    model, embeddings = model or bundled_model(), as_matrix(embeddings)
+    count, dim = embeddings.shape
+    if model.dim not in (None, dim):
+        raise InputError(
+            f"the embeddings have {dim} dimensions, and the model was trained on {model.dim}."
+            " Use the embedder that it was trained for, or the bundled model, which takes any."
+        )
+    photos = _shared_photos(photos, count)
+    with open_pool(compute) as pool:
+        codes = encode(embeddings, pool)
+        graph = graph.checked(count, model.k) if graph else graph_of(codes, model.k, search, pool)
+        if count == 1:
+            labels, confidence = np.zeros(1, np.int32), np.ones(1, np.float32)
+        else:
+            labels, confidence = paper.cluster(codes, graph, model, linking.power, photos, pool)
+    return Clustering(_keep_sure(labels, confidence, linking), confidence, graph.recall)
+
+
+def _shared_photos(photos: np.ndarray | None, count: int) -> np.ndarray | None:
+    """A number for each photo with several faces and -1 for the rest, or None if there is no such photo."""
+    if photos is None:
+        return None
+    photos = np.asarray(photos)
+    if photos.shape != (count,) or photos.dtype.kind not in "iu":
+        raise InputError(f"photos has shape {photos.shape} and type {photos.dtype}. Give {count} integers, one a face.")
+    _, numbers, sizes = np.unique(photos, return_inverse=True, return_counts=True)
+    shared = (sizes[numbers] > 1) & (photos >= 0)
+    return np.where(shared, numbers, -1) if shared.any() else None
+
+
+def _keep_sure(labels: np.ndarray, confidence: np.ndarray, linking: Linking) -> np.ndarray:
+    """Drop the unsure faces, and then the clusters that are left too small."""
+    sure = confidence >= linking.min_confidence
+    return renumber(np.where(sure & (np.bincount(labels, sure)[labels] >= linking.min_size), labels, -1))

@@ -1,0 +1,63 @@
+"""A trained classifier, and its file format."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import get_args
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from pairclust.errors import InputError
+from pairclust.link.network import Layers
+from pairclust.settings import MAX_K, Design, Method
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    method: Method
+    layers: Layers
+    k: int  # the width of the neighbour graph that it needs
+    dim: int | None = None  # of the embeddings that it takes; None for any
+    features: Design | None = None  # the paper's pair-feature design
+
+    def to_bytes(self) -> bytes:
+        """The contents of a safetensors file."""
+        tensors = {
+            f"{depth}.{name}": np.ascontiguousarray(tensor, np.float32)
+            for depth, layer in enumerate(self.layers)
+            for name, tensor in zip(("weights", "biases"), layer, strict=True)
+        }
+        about = {"format": FORMAT, "method": self.method, "k": self.k, "dim": self.dim, "features": self.features}
+        # One key, because safetensors writes several in no fixed order, and equal models should be equal files.
+        return safetensors.numpy.save(tensors, {"pairclust": json.dumps(about)})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        try:
+            tensors = safetensors.numpy.load(data)
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            about = json.loads(header["__metadata__"]["pairclust"])
+            if about["format"] <= FORMAT:
+                layers = tuple((tensors[f"{at}.weights"], tensors[f"{at}.biases"]) for at in range(len(tensors) // 2))
+                model = cls(about["method"], layers, about["k"], about["dim"], about["features"])
+                model._check()
+                return model
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise InputError("not a pairclust model, or a damaged one. `pairclust train` writes one.") from error
+        raise InputError(f"the model has format {about['format']}, and this release reads {FORMAT}. Upgrade pairclust.")
+
+    def _check(self) -> None:
+        finite = all(np.isfinite(tensor).all() for layer in self.layers for tensor in layer)
+        if not (self.layers and finite and self.method in get_args(Method) and 1 <= self.k <= MAX_K):
+            raise ValueError("impossible contents")
+
+
+@cache
+def bundled_model() -> Model:
+    """The relational model that comes with the package. It takes any embedder."""
+    return Model.from_bytes(files("pairclust.link").joinpath("bundled.safetensors").read_bytes())

@@ -1,0 +1,91 @@
+"""The paper's training, and its Algorithm 1."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pairclust.compute import Pool, spans
+from pairclust.errors import InputError
+from pairclust.knn import Graph
+from pairclust.knn.codes import encode
+from pairclust.knn.density import first_denser_neighbour, rank_weighted_density
+from pairclust.link.examples import Examples, Labelled, Trained
+from pairclust.link.fit import Recipe, fit
+from pairclust.link.join import join
+from pairclust.link.model import Model
+from pairclust.link.network import Layers, predict, random_layers, sigmoid
+from pairclust.link.paper.features import face_features, pair_features
+from pairclust.link.paper.mining import balanced_pairs, default_k
+from pairclust.settings import Mining, Training
+
+RECIPE = Recipe("sgd", epochs=60, batch_size=2048, learning_rate=0.01, weight_decay=5e-4)
+HIDDEN = 256, 64
+MIN_STEPS = 64  # an epoch; the batch shrinks on small sets to keep so many
+VALIDATION_PAIRS = 100_000
+
+
+def cluster(
+    codes: np.ndarray, graph: Graph, model: Model, power: float, photos: np.ndarray | None, pool: Pool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Algorithm 1. A face's confidence is the probability of its most probable link, and 1 if it is alone."""
+    assert model.features and model.dim
+    links = first_denser_neighbour(graph.ids, rank_weighted_density(graph.similarities, power))
+    pairs = np.column_stack([np.arange(len(links), dtype=np.int32), links])[links >= 0]
+    logits = classify(face_features(codes, graph, model.features, pool), model.dim, model.layers, pairs, pool)
+    # Copies of one embedding are one person, whatever a classifier that never saw such a pair makes of them.
+    logits[(links == graph.ids[:, 0])[links >= 0] & (graph.similarities[links >= 0, 0] > 0.9999)] = np.inf
+    labels = join(np.arange(len(links), dtype=np.int32), pairs, logits, 0, photos)
+
+    confidence = (np.bincount(labels)[labels] == 1).astype(np.float32)
+    joined = labels[pairs[:, 0]] == labels[pairs[:, 1]]
+    np.maximum.at(confidence, pairs[joined], sigmoid(logits[joined, None]))
+    return labels, confidence
+
+
+def classify(faces: tuple[np.ndarray, ...], dim: int, layers: Layers, pairs: np.ndarray, pool: Pool) -> np.ndarray:
+    """The logit that each pair is one person."""
+    logits, parts = np.empty(len(pairs), np.float32), spans(len(pairs), RECIPE.batch_size)
+    return pool.fill(logits, _classify, (faces, dim, layers, pool.device), parts, "Classifying", pairs)
+
+
+def _classify(faces: tuple[np.ndarray, ...], dim: int, layers: Layers, device: str, pairs: np.ndarray) -> np.ndarray:
+    return predict(layers, pair_features(faces, dim, pairs), device)[:, 0]
+
+
+def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
+    codes, rng = encode(people.embeddings, pool), np.random.default_rng(mining.seed)
+    pairs, targets = balanced_pairs(codes, people.labels, people.graph.ids, mining.max_pairs, pool, rng)
+    if not len(pairs):
+        raise InputError("no face has another person among its neighbours. Label more people.")
+    return Examples("paper", {"pairs": pairs, "targets": targets, "k": np.array(mining.k or default_k(people.labels))})
+
+
+def train(people: Labelled, examples: Examples, validation: Labelled | None, training: Training, pool: Pool) -> Trained:
+    pairs, targets, k = examples.arrays["pairs"], examples.arrays["targets"], int(examples.arrays["k"])
+    dim, rng = people.embeddings.shape[1], np.random.default_rng(training.seed)
+    faces = face_features(encode(people.embeddings, pool), people.graph.cut(k), training.features, pool)
+
+    def batch(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        either_way = rng.permuted(pairs[numbers], axis=1)
+        return pair_features(faces, dim, either_way), targets[numbers], np.ones(1, np.float32)
+
+    recipe = replace(RECIPE, batch_size=int(np.clip(len(pairs) // MIN_STEPS, 16, RECIPE.batch_size)))
+    start = random_layers((2 * len(faces) * dim, *HIDDEN, 1), rng)
+    layers, losses = fit(start, batch, len(pairs), recipe.overridden(training), pool, rng)
+    model = Model("paper", layers, k, dim, training.features)
+    return Trained(model, losses, _validate(model, validation, training, pool) if validation else {})
+
+
+def _validate(model: Model, people: Labelled, training: Training, pool: Pool) -> dict[str, float]:
+    """The measures of the paper's Table 5, on balanced pairs."""
+    codes, rng = encode(people.embeddings, pool), np.random.default_rng(training.seed)
+    pairs, targets = balanced_pairs(codes, people.labels, people.graph.ids, VALIDATION_PAIRS, pool, rng)
+    if not len(pairs):
+        return {}
+    faces = face_features(codes, people.graph.cut(model.k), training.features, pool)
+    said, same = classify(faces, people.embeddings.shape[1], model.layers, pairs, pool) > 0, targets[:, 0] > 0
+    return {
+        "pair_precision": float((said & same).sum() / max(said.sum(), 1)),
+        "pair_recall": float(said[same].mean()),
+        "pair_accuracy": float((said == same).mean()),
+    }
