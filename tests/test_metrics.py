@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import normalized_mutual_info_score
 
 from pairclust.errors import InputError
-from pairclust.metrics import count_clusters, evaluate
+from pairclust.metrics import describe, evaluate
 
 label = st.integers(-1, 5)
 faces = st.lists(st.tuples(label, label), min_size=1, max_size=40).filter(lambda rows: max(rows)[0] >= 0)
@@ -70,8 +70,8 @@ def test_pair_counts_beyond_32_bits():
     assert scores["pairwise_recall"] == pytest.approx(99_999 / 199_999)
 
 
-def test_counts_each_unassigned_face_as_a_singleton():
-    assert count_clusters([4, 4, -1, -1, 9]) == {"clusters": 4, "singletons": 3}
+def test_describes_a_clustering_without_labels():
+    assert describe(np.array([4, 4, -1, -1, 9])) == {"faces": 5, "clusters": 2, "singletons": 1, "unassigned": 2}
 
 
 @pytest.mark.parametrize(

@@ -28,13 +28,17 @@ def evaluate(truth: ArrayLike, predicted: ArrayLike) -> dict[str, float]:
         "nmi": _nmi(shared, people, clusters),
         "faces": len(person),
         "people": len(people),
-        **count_clusters(cluster),
+        **_counts(clusters),
     }
 
 
-def count_clusters(predicted: ArrayLike) -> dict[str, int]:
-    """How many clusters there are, and how many of them hold one face. Each -1 is a cluster of one."""
-    sizes = np.bincount(_groups(_integers(predicted, "predicted")))
+def describe(predicted: np.ndarray) -> dict[str, int]:
+    """What can be said without true labels: counts of faces, clusters, clusters of one, and faces left at -1."""
+    sizes = np.unique(predicted[predicted >= 0], return_counts=True)[1]
+    return {"faces": len(predicted), **_counts(sizes), "unassigned": len(predicted) - int(sizes.sum())}
+
+
+def _counts(sizes: np.ndarray) -> dict[str, int]:
     return {"clusters": len(sizes), "singletons": int(np.count_nonzero(sizes == 1))}
 
 

@@ -1,0 +1,68 @@
+"""NumPy's .npy and .npz files."""
+
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.lib.format import open_memmap
+from numpy.lib.npyio import NpzFile
+
+from pairclust.errors import InputError
+from pairclust.formats.files import AnyPath, whole_file
+
+
+def read_npy(path: Path) -> np.ndarray:
+    """The array, memory-mapped and read-only."""
+    with _explained("The array"):
+        return open_memmap(path, mode="r")
+
+
+def read_npz(path: Path, required: Collection[str] = (), optional: Collection[str] | None = None) -> dict[str, Any]:
+    """The `required` arrays and any of the `optional` ones (by default, all others), by lower-case name."""
+    with path.open("rb") as file:
+        with _explained("The archive"):
+            archive = NpzFile(file, allow_pickle=False)
+        stored = {name.lower(): name for name in archive.files}
+        for name in required:
+            if name not in stored:
+                held = ", ".join(archive.files) or "nothing"
+                raise InputError(f"There is no array named {name}; the file has {held}. Use numpy.savez({name}=...).")
+        arrays = {}
+        for name in stored:
+            if optional is None or name in required or name in optional:
+                with _explained(f"The array {name}"):
+                    arrays[name] = np.asarray(archive[stored[name]])
+        return arrays
+
+
+def write_npz(path: AnyPath, arrays: Mapping[str, Any]) -> None:
+    with whole_file(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def one_a_face(values: np.ndarray, name: str) -> np.ndarray:
+    """`values`, of shape (N,) or (N, 1), as a flat array, with bytes decoded."""
+    if values.ndim not in (1, 2) or values.shape[1:] not in ((), (1,)) or values.dtype.kind not in "biufSUOT":
+        raise InputError(f"The {name} must be one number or text a face, not {values.dtype} of shape {values.shape}.")
+    values = values.reshape(len(values))
+    return np.strings.decode(values, "utf-8", "backslashreplace") if values.dtype.kind == "S" else values
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        if "object" in str(error).lower():
+            raise InputError(
+                f"{what} holds pickled Python objects, which are refused because loading them can run code. "
+                "Save it again after .astype(str) for text, or numpy.stack(...) for vectors."
+            ) from None
+        raise InputError(
+            f"{what} is cut short, damaged or in another format ({error}). Save or copy it again."
+        ) from None

@@ -1,0 +1,96 @@
+"""What every reader and writer shares: messages that name the file, and outputs that appear whole."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from pairclust.errors import InputError
+
+AnyPath = str | os.PathLike[str]
+
+PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth")
+
+
+class FileError(InputError):
+    """An InputError whose message already names its file."""
+
+
+@contextmanager
+def about(path: AnyPath) -> Iterator[None]:
+    """Put the file's name before any complaint raised in the block, unless an inner block has named another."""
+    try:
+        yield
+    except FileError:
+        raise
+    except InputError as error:
+        raise FileError(f"{path}: {error}") from None
+    except OSError as error:
+        raise FileError(f"{error.filename or path}: {error.strerror or error}.") from None
+
+
+def suffix_of(path: Path, known: Collection[str]) -> str:
+    """The suffix in lower case, which must be one of `known`."""
+    suffix = path.suffix.lower()
+    if suffix in known:
+        return suffix
+    raise InputError(f"The name's ending says which format this is, and must be one of {', '.join(known)}.")
+
+
+def check_input(path: Path, known: Collection[str]) -> str:
+    """The suffix of a file that can be read."""
+    if not path.is_file():
+        raise InputError("This is a folder. Name a file." if path.is_dir() else "There is no such file.")
+    if path.suffix.lower() in PICKLE_SUFFIXES:
+        raise InputError(
+            "Pickles are refused, because loading one can run code. If you trust it, load it yourself and convert it "
+            "with numpy.savez('faces.npz', embeddings=..., labels=...)."
+        )
+    if not path.stat().st_size:
+        raise InputError("The file is empty. Export or copy it again.")
+    return suffix_of(path, known)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"Line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def check_output(path: Path, inputs: Iterable[Path | None], suffixes: Collection[str] | None = None) -> None:
+    """Refuse, before the work starts, an output that could not be written or that would replace one of `inputs`."""
+    with about(path):
+        if path.exists():
+            if not path.is_file():
+                raise InputError("This is not a regular file. Name a file to write.")
+            if any(source and source.exists() and path.samefile(source) for source in inputs):
+                raise InputError("The output would overwrite an input. Give it another name.")
+        if suffixes:
+            suffix_of(path, suffixes)
+        folder = path.resolve().parent
+        if not folder.is_dir():
+            raise InputError(f"The folder {folder} does not exist. Create it first.")
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise InputError(f"The folder {folder} is not writable. Choose another.")
+
+
+@contextmanager
+def whole_file(path: AnyPath) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only once the block has finished."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{os.urandom(6).hex()}.part")
+    # A result that its owner has made private stays private when it is written again.
+    mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise FileError(f"{path}: Cannot write the file ({error.strerror or error}).") from None
+    finally:
+        draft.unlink(missing_ok=True)
