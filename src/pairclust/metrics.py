@@ -14,10 +14,10 @@ def evaluate(truth: ArrayLike, predicted: ArrayLike) -> dict[str, float]:
     """
     truth, predicted = _integers(truth, "true"), _integers(predicted, "predicted")
     if len(truth) != len(predicted):
-        raise InputError(f"There are {len(predicted)} predicted labels for {len(truth)} true ones. Give one a face.")
+        raise InputError(f"there are {len(predicted)} predicted labels for {len(truth)} true ones. Give one a face.")
     known = truth >= 0
     if not known.any():
-        raise InputError("No face has a true label, so there is nothing to score. Give labels other than -1.")
+        raise InputError("no face has a true label, so there is nothing to score. Give labels other than -1.")
     person, cluster = _groups(truth[known]), _groups(predicted[known])
     people, clusters = np.bincount(person), np.bincount(cluster)
     cell, shared = np.unique(person * len(clusters) + cluster, return_counts=True)
@@ -45,7 +45,7 @@ def _counts(sizes: np.ndarray) -> dict[str, int]:
 def _integers(labels: ArrayLike, side: str) -> np.ndarray:
     array = np.asarray(labels)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        raise InputError(f"The {side} labels must be one integer a face, not {array.dtype} of shape {array.shape}.")
+        raise InputError(f"the {side} labels must be one integer a face, not {array.dtype} of shape {array.shape}.")
     return array
 
 

@@ -82,7 +82,7 @@ def test_bin_without_a_clue_asks_for_the_dimension(tmp_path):
 def test_a_meta_of_minus_ones_is_no_labels(tmp_path):
     rows().tofile(tmp_path / "a.bin")
     save_meta(tmp_path / "a.meta", [-1] * 12)
-    with pytest.raises(InputError, match=r"a\.meta: No face has a label"):
+    with pytest.raises(InputError, match=r"a\.meta: no face has a label"):
         read_labelled_faces(tmp_path / "a.bin")
 
 

@@ -22,8 +22,14 @@ def test_text_is_not_taken_for_a_number_or_a_gap():
     assert sorted(encode_labels(["007", "7", "Nan", "Na", "-10"])) == [0, 1, 2, 3, 4]
 
 
+def test_the_kind_of_space_in_a_name_does_not_matter():
+    assert encode_labels(["Bo Li", "Bo\xa0Li", " Bo  Li"]).tolist() == [0, 0, 0]
+
+
 def test_missing_labels():
-    missing = np.array([None, np.nan, "", " ", "-1", "-1.0", "-1.000000000000000000e+00", "NULL", "#N/A"], object)
+    missing = np.array(
+        [None, np.nan, "", " ", "-1", "-1.0", "-1.000000000000000000e+00", "(1)", "NULL", "#N/A"], object
+    )
     assert set(encode_labels(missing)) == {-1}
     assert encode_labels([2.0, np.nan]).tolist() == [0, -1]
 
@@ -63,10 +69,10 @@ def test_parquet_with_categories_and_gaps(tmp_path):
     ("name", "content", "message"),
     [
         ("a.csv", b"id,who\n1,Ann\n", "Call their column one of label"),
-        ("a.csv", b"id,label,Label\n1,a,b\n", "Two columns are called label"),
-        ("a.csv", b"id,label\n1,Ann\n2,Li, Bo\n", "Row 2 below the header .* 3 cells, not 2"),
+        ("a.csv", b"id,label,Label\n1,a,b\n", "two columns are called label"),
+        ("a.csv", b"id,label\n1,Ann\n2,Li, Bo\n", "row 2 below the header .* 3 cells, not 2"),
         ("a.csv", b"id,label\n", "no labels"),
-        ("a.csv", "id,label\n1,Zoë\n".encode("cp1252"), "Line 2 is not UTF-8"),
+        ("a.csv", "id,label\n1,Zoë\n".encode("cp1252"), "line 2 is not UTF-8"),
         ("a.parquet", b"PAR1", "cannot be read"),
         ("a.txt", b"", "empty"),
         ("a.xlsx", b"PK", "must be one of"),
@@ -101,9 +107,9 @@ def test_one_table_can_hold_both_sides(tmp_path):
     ("predicted", "truth", "message"),
     [
         ("id,cluster\n007,0\n", "id,label\n7,x\n", "truth.csv: 1 of its ids are not in .*found.csv, such as '7'"),
-        ("id,cluster\na,0\na,1\n", "id,label\na,x\n", "found.csv: The id 'a' stands in more than one row"),
-        ("id,cluster\n0,0\n1,1\n", "label\nx\n", "truth.csv: There are 1 labels for the 2 faces"),
-        ("id,cluster\n1,0\n0,1\n", "label\nx\ny\n", "found.csv: Its ids are row numbers out of order"),
+        ("id,cluster\na,0\na,1\n", "id,label\na,x\n", "found.csv: the id 'a' stands in more than one row"),
+        ("id,cluster\n0,0\n1,1\n", "label\nx\n", "truth.csv: there are 1 labels for the 2 faces"),
+        ("id,cluster\n1,0\n0,1\n", "label\nx\ny\n", "found.csv: its ids are row numbers out of order"),
     ],
 )
 def test_rows_that_cannot_be_matched(tmp_path, predicted, truth, message):

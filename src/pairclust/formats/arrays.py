@@ -18,24 +18,24 @@ from pairclust.formats.files import AnyPath, whole_file
 
 def read_npy(path: Path) -> np.ndarray:
     """The array, memory-mapped and read-only."""
-    with _explained("The array"):
+    with _explained("the array"):
         return open_memmap(path, mode="r")
 
 
 def read_npz(path: Path, required: Collection[str] = (), optional: Collection[str] | None = None) -> dict[str, Any]:
     """The `required` arrays and any of the `optional` ones (by default, all others), by lower-case name."""
     with path.open("rb") as file:
-        with _explained("The archive"):
+        with _explained("the archive"):
             archive = NpzFile(file, allow_pickle=False)
         stored = {name.lower(): name for name in archive.files}
         for name in required:
             if name not in stored:
                 held = ", ".join(archive.files) or "nothing"
-                raise InputError(f"There is no array named {name}; the file has {held}. Use numpy.savez({name}=...).")
+                raise InputError(f"there is no array named {name}; the file has {held}. Use numpy.savez({name}=...).")
         arrays = {}
         for name in stored:
             if optional is None or name in required or name in optional:
-                with _explained(f"The array {name}"):
+                with _explained(f"the array {name}"):
                     arrays[name] = np.asarray(archive[stored[name]])
         return arrays
 
@@ -48,7 +48,7 @@ def write_npz(path: AnyPath, arrays: Mapping[str, Any]) -> None:
 def one_a_face(values: np.ndarray, name: str) -> np.ndarray:
     """`values`, of shape (N,) or (N, 1), as a flat array, with bytes decoded."""
     if values.ndim not in (1, 2) or values.shape[1:] not in ((), (1,)) or values.dtype.kind not in "biufSUOT":
-        raise InputError(f"The {name} must be one number or text a face, not {values.dtype} of shape {values.shape}.")
+        raise InputError(f"the {name} must be one number or text a face, not {values.dtype} of shape {values.shape}.")
     values = values.reshape(len(values))
     return np.strings.decode(values, "utf-8", "backslashreplace") if values.dtype.kind == "S" else values
 

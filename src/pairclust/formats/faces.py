@@ -58,7 +58,7 @@ def read_labelled_faces(
     faces = read_faces(path, labels, dim)
     if faces.labels is None or not faces.labelled:
         with about(faces.sources[-1]):
-            raise InputError("No face has a label. Name a label file (--labels), or save labels in the .npz.")
+            raise InputError("no face has a label. Name a label file (--labels), or save labels in the .npz.")
     return faces, faces.labels
 
 
@@ -70,13 +70,13 @@ def _read_arrays(path: Path, suffix: str, labels: Labels | None, dim: int | None
 
 def _check_shape(embeddings: np.ndarray, dim: int | None) -> None:
     if embeddings.ndim != 2 or not embeddings.size:
-        raise InputError(f"The embeddings have shape {embeddings.shape}. Save them as N x D, one row a face.")
+        raise InputError(f"the embeddings have shape {embeddings.shape}. Save them as N x D, one row a face.")
     if dim not in (None, embeddings.shape[1]):
-        raise InputError(f"The embeddings have {embeddings.shape[1]} dimensions, not {dim}. Leave out --dim.")
+        raise InputError(f"the embeddings have {embeddings.shape[1]} dimensions, not {dim}. Leave out --dim.")
 
 
 def _column(values: np.ndarray, name: str, faces: int) -> np.ndarray:
     values = one_a_face(values, name)
     if len(values) != faces:
-        raise InputError(f"There are {len(values):,} {name} for {faces:,} faces. Give one a face.")
+        raise InputError(f"there are {len(values):,} {name} for {faces:,} faces. Give one a face.")
     return values

@@ -35,20 +35,20 @@ def suffix_of(path: Path, known: Collection[str]) -> str:
     suffix = path.suffix.lower()
     if suffix in known:
         return suffix
-    raise InputError(f"The name's ending says which format this is, and must be one of {', '.join(known)}.")
+    raise InputError(f"the name's ending says which format this is, and must be one of {', '.join(known)}.")
 
 
 def check_input(path: Path, known: Collection[str]) -> str:
     """The suffix of a file that can be read."""
     if not path.is_file():
-        raise InputError("This is a folder. Name a file." if path.is_dir() else "There is no such file.")
+        raise InputError("this is a folder. Name a file." if path.is_dir() else "there is no such file.")
     if path.suffix.lower() in PICKLE_SUFFIXES:
         raise InputError(
-            "Pickles are refused, because loading one can run code. If you trust it, load it yourself and convert it "
+            "pickles are refused, because loading one can run code. If you trust it, load it yourself and convert it "
             "with numpy.savez('faces.npz', embeddings=..., labels=...)."
         )
     if not path.stat().st_size:
-        raise InputError("The file is empty. Export or copy it again.")
+        raise InputError("the file is empty. Export or copy it again.")
     return suffix_of(path, known)
 
 
@@ -57,7 +57,7 @@ def read_text(path: Path) -> str:
         return path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"Line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+        raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def check_output(path: Path, inputs: Iterable[Path | None], suffixes: Collection[str] | None = None) -> None:
@@ -65,16 +65,16 @@ def check_output(path: Path, inputs: Iterable[Path | None], suffixes: Collection
     with about(path):
         if path.exists():
             if not path.is_file():
-                raise InputError("This is not a regular file. Name a file to write.")
+                raise InputError("this is not a regular file. Name a file to write.")
             if any(source and source.exists() and path.samefile(source) for source in inputs):
-                raise InputError("The output would overwrite an input. Give it another name.")
+                raise InputError("the output would overwrite an input. Give it another name.")
         if suffixes:
             suffix_of(path, suffixes)
         folder = path.resolve().parent
         if not folder.is_dir():
-            raise InputError(f"The folder {folder} does not exist. Create it first.")
+            raise InputError(f"the folder {folder} does not exist. Create it first.")
         if not os.access(folder, os.W_OK | os.X_OK):
-            raise InputError(f"The folder {folder} is not writable. Choose another.")
+            raise InputError(f"the folder {folder} is not writable. Choose another.")
 
 
 @contextmanager
@@ -91,6 +91,6 @@ def whole_file(path: AnyPath) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        raise FileError(f"{path}: Cannot write the file ({error.strerror or error}).") from None
+        raise FileError(f"{path}: cannot write the file ({error.strerror or error}).") from None
     finally:
         draft.unlink(missing_ok=True)

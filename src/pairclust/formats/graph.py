@@ -23,7 +23,7 @@ def read_graph(path: AnyPath) -> "Graph":
         arrays = read_npz(Path(path), Graph._fields, ())
         ids, similarities, recall = (arrays[name] for name in Graph._fields)
         if ids.ndim != 2 or ids.dtype.kind not in "iu" or ids.shape != similarities.shape or recall.shape:
-            raise InputError("This is not a neighbour graph. Write one with `pairclust knn`.")
+            raise InputError("this is not a neighbour graph. Write one with `pairclust knn`.")
         if ids.size and not 0 <= ids.min() <= ids.max() < len(ids):
-            raise InputError("The graph points to faces that it has no row for, so it is cut short. Write it again.")
+            raise InputError("the graph points to faces that it has no row for, so it is cut short. Write it again.")
         return Graph(ids.astype("int32", copy=False), similarities.astype("float32", copy=False), float(recall))

@@ -26,9 +26,9 @@ def read_labels(path: Path, columns: tuple[str, ...] = TRUE_COLUMNS) -> Labels:
         values, ids = _read(path, columns)
         codes = encode_labels(values)
         if not len(codes):
-            raise InputError("The file holds no labels.")
+            raise InputError("the file holds no labels.")
         if ids is not None and len(ids) != len(codes):
-            raise InputError(f"There are {len(ids):,} ids for {len(codes):,} labels. Give one of each a face.")
+            raise InputError(f"there are {len(ids):,} ids for {len(codes):,} labels. Give one of each a face.")
         return Labels(codes, Rows(path, len(codes), ids))
 
 

@@ -51,7 +51,7 @@ def _distinct_ids(rows: Rows) -> "pa.Array":
     if len(names) < len(ids):
         with about(rows.path):
             repeated = names[int(counts.to_numpy().argmax())].as_py()
-            raise InputError(f"The id {repeated!r} stands in more than one row. Give each face its own id.")
+            raise InputError(f"the id {repeated!r} stands in more than one row. Give each face its own id.")
     return ids
 
 
@@ -59,14 +59,14 @@ def _check_same_order(source: Rows, target: Rows) -> None:
     if source.length != target.length:
         with about(source.path):
             raise InputError(
-                f"There are {source.length:,} labels for the {target.length:,} faces in {target.path}. Give one a "
+                f"there are {source.length:,} labels for the {target.length:,} faces in {target.path}. Give one a "
                 "face, with -1 for none. Blank lines do not count, and a title in a plain list counts as a label."
             )
     for rows, other in ((source, target), (target, source)):
         if rows.ids is not None and rows.path.suffix.lower() in TABLE_SUFFIXES and _shuffled_row_numbers(rows.ids):
             with about(rows.path):
                 raise InputError(
-                    f"Its ids are row numbers out of order, and {other.path} has no ids, so the rows could be "
+                    f"its ids are row numbers out of order, and {other.path} has no ids, so the rows could be "
                     "matched in two ways. Sort the table by id, or give both files ids."
                 )
 

@@ -22,15 +22,15 @@ def find_meta(path: Path) -> Path | None:
 def read_bin(path: Path, labels: Rows | None, dim: int | None) -> np.ndarray:
     """The rows, memory-mapped. `dim`, the number of labels and the length of normalised rows must not disagree."""
     if path.stat().st_size % _FLOAT.itemsize:
-        raise InputError("The file ends inside a float32 number, so it is cut short. Copy it again.")
+        raise InputError("the file ends inside a float32 number, so it is cut short. Copy it again.")
     values = np.memmap(path, _FLOAT, mode="r")
     unit = _unit_length(values)
     if dim and unit and dim != unit:
-        raise InputError(f"The rows have unit length at {unit} dimensions, not at {dim}. Use --dim {unit}.")
+        raise InputError(f"the rows have unit length at {unit} dimensions, not at {dim}. Use --dim {unit}.")
     dim = dim or unit or _from_labels(len(values), labels)
     if len(values) % dim:
         raise InputError(
-            f"The file ends inside row {len(values) // dim:,} at {dim} dimensions. "
+            f"the file ends inside row {len(values) // dim:,} at {dim} dimensions. "
             "Copy it again, or give the right dimension (--dim)."
         )
     return values.reshape(-1, dim)
@@ -50,10 +50,10 @@ def _unit_length(values: np.ndarray) -> int | None:
 
 def _from_labels(numbers: int, labels: Rows | None) -> int:
     if labels is None:
-        raise InputError("A .bin file does not record its dimension. Give it (--dim), or put the .meta file beside it.")
+        raise InputError("a .bin file does not record its dimension. Give it (--dim), or put the .meta file beside it.")
     if numbers % labels.length:
         raise InputError(
-            f"Its {numbers:,} numbers do not make one row for each of the {labels.length:,} labels in {labels.path}. "
+            f"its {numbers:,} numbers do not make one row for each of the {labels.length:,} labels in {labels.path}. "
             "One of the two files is cut short, or they do not belong together."
         )
     return numbers // labels.length

@@ -36,7 +36,7 @@ def read_table(path: Path, label_columns: Sequence[str]) -> tuple[np.ndarray, np
     try:
         labels, *ids = (column.cast(pa.large_string()).fill_null("").to_numpy() for column in read(path, label_columns))
     except pa.ArrowException as error:
-        raise InputError(f"The table cannot be read ({error}). Export it again.") from None
+        raise InputError(f"the table cannot be read ({error}). Export it again.") from None
     if not ids:
         return labels, None
     filled = (labels != "") | (ids[0] != "")
@@ -52,11 +52,11 @@ def _choose(header: Sequence[str], label_columns: Sequence[str]) -> list[int]:
     names = [_plain(name) for name in header]
     label, face = (next((name for name in known if name in names), None) for known in (label_columns, ID_COLUMNS))
     if label is None:
-        raise InputError(f"No header names the labels. Call their column one of {', '.join(label_columns)}.")
+        raise InputError(f"no header names the labels. Call their column one of {', '.join(label_columns)}.")
     chosen = [label, face] if face else [label]
     for name in chosen:
         if names.count(name) > 1:
-            raise InputError(f"Two columns are called {name}. Rename one.")
+            raise InputError(f"two columns are called {name}. Rename one.")
     return [names.index(name) for name in chosen]
 
 
@@ -97,7 +97,7 @@ def _read_delimited(path: Path, label_columns: Sequence[str]) -> list[pa.Chunked
     )
     if ragged:
         raise InputError(
-            f"Row {ragged[0].number:,} below the header (line {header.line}) has {ragged[0].actual_columns} cells, not "
+            f"row {ragged[0].number:,} below the header (line {header.line}) has {ragged[0].actual_columns} cells, not "
             f"{len(header.cells)}. Remove it if it is a note, and quote any text that holds {header.separator!r}."
         )
     return [unescape_formulas(column) for column in table.columns]
