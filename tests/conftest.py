@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+import flows  # noqa: F401  (switches telemetry off before a test imports MLflow, Prefect or DVC)
+
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -27,3 +29,17 @@ def real_set(real_data):
             return arrays["embeddings"], arrays["labels"]
 
     return load
+
+
+@pytest.fixture(scope="session")
+def small_sets(tmp_path_factory):
+    """A folder with train.npz and test.npz: generated faces of different people, with text ids and labels."""
+    from pairclust.synthetic import generate
+
+    folder = tmp_path_factory.mktemp("sets")
+    embeddings, labels = generate(900, 80, dim=32)
+    for half, part in enumerate(("train", "test")):
+        rows = np.flatnonzero(labels % 2 == half)
+        ids, names = [f"secret-face-{row}" for row in rows], [f"secret-name-{label}" for label in labels[rows]]
+        np.savez(folder / f"{part}.npz", embeddings=embeddings[rows], ids=ids, labels=names)
+    return folder

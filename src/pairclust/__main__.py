@@ -1,0 +1,3 @@
+from pairclust.cli import main
+
+main()

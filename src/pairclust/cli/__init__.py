@@ -1,0 +1,35 @@
+"""The `pairclust` command. Commands import the library only when they run, so that `--help` is instant."""
+
+from typing import Annotated
+
+import typer
+
+from pairclust.cli.cluster import cluster
+from pairclust.cli.evaluate import evaluate
+from pairclust.cli.knn import knn
+from pairclust.cli.options import with_settings
+from pairclust.cli.shell import new_app, run
+from pairclust.cli.train import train
+
+app = new_app()
+for command in (cluster, train, evaluate, knn):
+    app.command()(with_settings(command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pairclust {version('pairclust')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _group(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Group faces by person, from their embeddings, with no threshold to tune."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    run(app, "pairclust", arguments)

@@ -1,0 +1,30 @@
+"""`pairclust train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from pairclust.cli.options import Dim, Input, LabelFile, output
+from pairclust.cli.printing import print_figures
+from pairclust.settings import Compute, Mining, Search, Training
+
+
+def train(
+    source: Input,
+    out: Annotated[Path, output("The model file to write.")],
+    labels: LabelFile = None,
+    dim: Dim = None,
+    *,
+    mining: Mining,
+    training: Training,
+    search: Search,
+    compute: Compute,
+) -> None:
+    """Learn a model from labelled faces. Prints its scores on people who were kept out of the training."""
+    from pairclust import formats, link
+
+    faces, people = formats.read_labelled_faces(source, labels, dim)
+    formats.check_output(out, faces.sources)
+    with formats.about(source):
+        trained = link.learn(faces.embeddings, people, mining, training, search, compute)
+    formats.write_model(out, trained.model)
+    print_figures({**trained.scores, "written": str(out)})

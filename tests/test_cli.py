@@ -1,0 +1,179 @@
+import csv
+import json
+import subprocess
+import sys
+from dataclasses import fields
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from typer.main import get_command
+
+import pairclust
+from pairclust import Compute, Linking, Mining, Search, Training
+from pairclust.cli import app, bars, main
+
+QUICKLY = ["--method", "paper", "--epochs", "10"]
+
+
+class Done(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        with pytest.raises(SystemExit) as stop:
+            main([str(word) for word in words])
+        return Done(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def model(small_sets, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model"
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["train", str(small_sets / "train.npz"), "-o", str(path), *QUICKLY])
+    return path
+
+
+@pytest.fixture
+def faces(small_sets):
+    return pairclust.read_faces(small_sets / "test.npz")
+
+
+def column(path, name):
+    with path.open(newline="") as file:
+        return [row[name] for row in csv.DictReader(file)]
+
+
+def modules_loaded_by(*words):
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import pairclust.__main__"
+    done = subprocess.run([sys.executable, "-c", script, *map(str, words)], capture_output=True, text=True, check=True)
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_train_cluster_evaluate(run, model, small_sets, faces, tmp_path):
+    done = run("cluster", small_sets / "test.npz", "-o", "out.csv", "--model", model)
+    assert (done.code, "recall@10" in done.out) == (0, True)
+    assert column(tmp_path / "out.csv", "id") == faces.ids.tolist()
+    labels = pairclust.cluster(faces.embeddings, pairclust.read_model(model)).labels
+    assert column(tmp_path / "out.csv", "cluster") == list(map(str, labels))
+    scores = json.loads(run("evaluate", "out.csv", small_sets / "test.npz", "--json").out)
+    assert scores == pytest.approx(pairclust.evaluate(faces.labels, labels))
+
+
+def test_no_model_and_no_options(run, small_sets):
+    assert run("cluster", small_sets / "test.npz", "-o", "out.parquet").code == 0
+    assert json.loads(run("evaluate", "out.parquet", small_sets / "test.npz", "--json").out)["bcubed_f"] > 0.6
+
+
+def test_every_input_format_gives_the_same_clusters(run, model, small_sets, faces, tmp_path):
+    np.save("a.npy", faces.embeddings)
+    faces.embeddings.astype(np.float32).tofile("a.bin")
+    np.savetxt("a.meta", faces.labels, "%d")
+    results = set()
+    for source in ("a.npy", "a.bin", small_sets / "test.npz"):
+        assert run("cluster", source, "-o", "out.txt", "--model", model).code == 0
+        results.add((tmp_path / "out.txt").read_text())
+    assert len(results) == 1
+
+
+def test_a_label_file_trains_the_same_model_as_labels_in_the_input(run, model, small_sets, tmp_path):
+    with np.load(small_sets / "train.npz") as arrays:
+        np.save("a.npy", arrays["embeddings"])
+        np.savetxt("names.txt", arrays["labels"], "%s")
+    done = run("train", "a.npy", "--labels", "names.txt", "-o", "again", *QUICKLY)
+    assert "pair_accuracy" in done.out
+    assert (tmp_path / "again").read_bytes() == model.read_bytes()
+
+
+def test_min_size_reaches_the_library(run, model, small_sets, tmp_path):
+    run("cluster", small_sets / "test.npz", "-o", "out.txt", "--model", model, "--min-size", 3)
+    labels = np.loadtxt(tmp_path / "out.txt", int)
+    assert labels.min() == -1
+    assert np.unique(labels[labels >= 0], return_counts=True)[1].min() >= 3
+
+
+@pytest.mark.parametrize("rows", [[0], [0, 1, 2], [0, 0, 0, 0]], ids=["one face", "fewer than k", "duplicates"])
+def test_tiny_inputs(run, model, faces, tmp_path, rows):
+    np.save("a.npy", faces.embeddings[rows])
+    assert run("cluster", "a.npy", "-o", "out.csv", "--model", model).code == 0
+    assert column(tmp_path / "out.csv", "id") == list(map(str, range(len(rows))))
+    assert len(set(column(tmp_path / "out.csv", "cluster"))) <= len(set(rows))
+
+
+def test_knn(run, small_sets, faces):
+    assert run("knn", small_sets / "test.npz", "-k", 7, "-o", "graph.npz", "--threads", 1).code == 0
+    expected = pairclust.build_graph(faces.embeddings, 7)
+    with np.load("graph.npz") as graph:
+        assert np.array_equal(graph["ids"], expected.ids)
+        assert np.array_equal(graph["similarities"], expected.similarities)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("cluster nan.npy -o out.csv --model MODEL", "nan.npy: row 3"),
+        ("knn zero.npy -o out.npz", "zero.npy: row 3"),
+        ("cluster wide.npy -o out.csv --model MODEL", "wide.npy: 64 32"),
+        ("cluster missing.npy -o out.csv", "missing.npy: no such file"),
+        ("cluster good.npy -o out.csv --model good.npy", "good.npy: model"),
+        ("cluster good.npy -o out.csv --model missing", "missing: no such file"),
+        ("cluster nan.npy -o nowhere/out.csv", "nowhere does not exist"),
+        ("cluster good.npy -o out.csv --min-confidence 2", "between 0 and 1"),
+        ("train good.npy -o model", "good.npy: --labels"),
+        ("train good.npy -o model --labels short.txt", "short.txt: 2 labels"),
+        ("train good.npy -o labels.txt --labels labels.txt", "labels.txt: overwrite"),
+        ("evaluate labels.txt short.txt", "short.txt: 2 labels"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_no_output(run, model, faces, tmp_path, words, message):
+    np.save("good.npy", faces.embeddings)
+    np.save("wide.npy", np.tile(faces.embeddings, 2))
+    for name, value in (("nan", np.nan), ("zero", 0)):
+        np.save(name, np.where(np.arange(len(faces))[:, None] == 3, value, faces.embeddings))
+    np.savetxt("labels.txt", faces.labels, "%d")
+    np.savetxt("short.txt", [0, 1], "%d")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    done = run(*(model if word == "MODEL" else word for word in words.split()))
+    assert (done.code, done.out, done.err.count("\n")) == (1, "", 1)
+    assert all(word in done.err.lower() for word in message.split()), done.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("command", "groups"),
+    [
+        ("cluster", [Linking, Search, Compute]),
+        ("train", [Mining, Training, Search, Compute]),
+        ("knn", [Search, Compute]),
+    ],
+)
+def test_every_setting_is_an_option_with_help_and_the_same_default(command, groups):
+    options = {option.name: option for option in get_command(app).commands[command].params}
+    for field in (field for group in groups for field in fields(group)):
+        assert options[field.name].help
+        assert options[field.name].default == field.default
+
+
+def test_help_loads_nothing_heavy():
+    assert not modules_loaded_by("cluster", "--help") & {"numpy", "numba", "pyarrow", "rich", "tqdm"}
+
+
+def test_cluster_loads_no_slow_library(small_sets, tmp_path):
+    loaded = modules_loaded_by("cluster", small_sets / "test.npz", "-o", tmp_path / "out.csv", "--device", "cpu")
+    assert not loaded & {"torch", "sklearn", "pandas", "scipy.sparse", "faiss", "distributed"}
+
+
+@pytest.mark.parametrize(("quiet_seconds", "shown"), [(0, True), (1e6, False)])
+def test_only_long_work_shows_a_bar(capsys, monkeypatch, quiet_seconds, shown):
+    monkeypatch.setattr(bars, "QUIET_SECONDS", quiet_seconds)
+    assert list(bars.bar(range(3), "searching", 3)) == [0, 1, 2]
+    out, err = capsys.readouterr()
+    assert (out, "searching" in err) == ("", shown)
