@@ -1,0 +1,51 @@
+# The pipeline's settings; docs/pipeline.md describes them. An unknown key is an error.
+
+ingest:
+  folder: data/demo       # point this at your own data; the four files below are named from inside it
+  train: train.npz        # .npy, .npz or .bin
+  test: test.npz
+  train_labels: null      # null: the labels in the .npz, or the .bin file's .meta
+  test_labels: null       # the same; a test set with no labels is clustered but not scored
+  dim: null               # only for a .bin file whose dimension cannot be worked out
+  validation_share: 0.2   # of the training people
+  seed: 0
+
+knn:
+  backend: auto           # auto, exact, partitioned or faiss
+  recall: 0.99            # the recall@10 that an approximate search must reach
+  seed: 0
+
+mine:
+  method: relational      # relational or paper
+  k: null                 # the paper's k; null: from the sizes of the training people
+  max_pairs: 1000000      # of each kind
+  seed: 0
+
+train:                    # null takes the method's own value
+  features: combined      # for the paper's method: original, weighted-neighbour or combined
+  epochs: null
+  batch_size: null
+  learning_rate: null
+  momentum: 0.9
+  weight_decay: null
+  seed: 0
+
+infer:
+  power: 5.0              # of the rank-weighted density
+  min_size: 1             # faces in smaller clusters get -1
+  min_confidence: 0.0     # and so do faces with less confidence
+
+tracking:
+  uri: null               # null: MLFLOW_TRACKING_URI if it is set, and otherwise SQLite in mlflow.db
+  experiment: pairclust
+  model_name: pairclust
+  demo_model_name: pairclust-demo
+
+compute:                  # where the work runs; a change here reruns nothing
+  device: auto            # auto, cpu or cuda
+  threads: null           # null: every core
+  scheduler: null         # the address of a Dask scheduler
+  shared_dir: null        # a folder that every Dask worker sees under the same path
+  tls_ca_file: null
+  tls_cert: null
+  tls_key: null
