@@ -106,8 +106,18 @@ def components(links: np.ndarray) -> np.ndarray:
 
 def renumber(labels: np.ndarray) -> np.ndarray:
     """The same groups as int32 from 0, in order of first appearance. Negative labels become -1."""
-    known = np.flatnonzero(labels >= 0)
-    _, first, numbers = np.unique(labels[known], return_index=True, return_inverse=True)
-    out = np.full(len(labels), -1, np.int32)
-    out[known] = np.argsort(np.argsort(first))[numbers]
+    labels = np.asarray(labels)
+    if labels.max(initial=0) > 4 * len(labels):
+        labels = np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1])
+    return _renumber(labels.astype(np.int64))
+
+
+@kernel
+def _renumber(labels: np.ndarray) -> np.ndarray:
+    numbers, out, count = np.full(4 * len(labels) + 1, -1, np.int32), np.full(len(labels), -1, np.int32), 0
+    for row, label in enumerate(labels):
+        if label >= 0:
+            if numbers[label] < 0:
+                numbers[label], count = count, count + 1
+            out[row] = numbers[label]
     return out

@@ -10,8 +10,10 @@ from pairclust.knn import Graph
 from pairclust.knn.cells import renumber
 from pairclust.knn.codes import as_matrix, encode
 from pairclust.knn.graph import graph_of
+from pairclust.link.join import Photos
 from pairclust.link.model import Model, bundled_model
 from pairclust.link.paper import method as paper
+from pairclust.link.relational import method as relational
 from pairclust.settings import Compute, Linking, Search
 
 
@@ -42,27 +44,29 @@ def cluster(
             f"the embeddings have {dim} dimensions, and the model was trained on {model.dim}."
             " Use the embedder that it was trained for, or the bundled model, which takes any."
         )
-    photos = _shared_photos(photos, count)
+    shared = _shared_photos(photos, count)
     with open_pool(compute) as pool:
         codes = encode(embeddings, pool)
         graph = graph.checked(count, model.k) if graph else graph_of(codes, model.k, search, pool)
         if count == 1:
             labels, confidence = np.zeros(1, np.int32), np.ones(1, np.float32)
+        elif model.method == "paper":
+            labels, confidence = paper.cluster(codes, graph, model, linking.power, shared, pool)
         else:
-            labels, confidence = paper.cluster(codes, graph, model, linking.power, photos, pool)
+            faces = relational.prepare(codes, graph, model.gauge, search, pool)
+            labels, confidence = relational.cluster(faces, model, shared, pool)
     return Clustering(_keep_sure(labels, confidence, linking), confidence, graph.recall)
 
 
-def _shared_photos(photos: np.ndarray | None, count: int) -> np.ndarray | None:
-    """A number for each photo with several faces and -1 for the rest, or None if there is no such photo."""
+def _shared_photos(photos: np.ndarray | None, count: int) -> Photos | None:
     if photos is None:
         return None
     photos = np.asarray(photos)
     if photos.shape != (count,) or photos.dtype.kind not in "iu":
         raise InputError(f"photos has shape {photos.shape} and type {photos.dtype}. Give {count} integers, one a face.")
     _, numbers, sizes = np.unique(photos, return_inverse=True, return_counts=True)
-    shared = (sizes[numbers] > 1) & (photos >= 0)
-    return np.where(shared, numbers, -1) if shared.any() else None
+    faces = np.flatnonzero((sizes[numbers] > 1) & (photos >= 0))
+    return Photos(faces, numbers[faces]) if len(faces) else None
 
 
 def _keep_sure(labels: np.ndarray, confidence: np.ndarray, linking: Linking) -> np.ndarray:

@@ -1,28 +1,39 @@
-"""From classified pairs to clusters."""
+"""From classified pairs to clusters, keeping the faces of one photo apart."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from pairclust.compute import kernel
-from pairclust.knn.cells import components, find_root, group_by
+from pairclust.knn.cells import components, find_root
+from pairclust.link.census import Census
 
 # What each photo that two clusters share takes from the logit that they are one person. The first leaves a
 # collage or a mirror a chance; siblings, who are in many photos together, have none.
 PHOTO_PENALTY = 9.0
 
 
-def join(
-    labels: np.ndarray, pairs: np.ndarray, logits: np.ndarray, bar: float, photos: np.ndarray | None
-) -> np.ndarray:
-    """New labels for the faces, after joining each pair of clusters whose logit is above `bar`.
+class Photos(NamedTuple):
+    """The faces that share a photo with another, and a number for that photo."""
 
-    A cluster comes first in at most one of `pairs` (M x 2). `photos` has each face's photo, or -1.
+    faces: np.ndarray
+    numbers: np.ndarray
+
+    def census(self, labels: np.ndarray) -> Census:
+        return Census(labels[self.faces], self.numbers)
+
+
+def join(labels: np.ndarray, pairs: np.ndarray, margins: np.ndarray, photos: Photos | None) -> np.ndarray:
+    """New labels for the faces, after joining each pair of clusters whose logit has a positive margin.
+
+    A cluster comes first in at most one of `pairs` (M x 2).
     """
     count = int(labels.max()) + 1
-    order = np.flatnonzero(logits > bar)
-    if photos is not None:
-        order = order[np.argsort(-logits[order], kind="stable")]
-        seen = group_by(np.where(photos < 0, -1, labels), count)
-        order = order[_allowed(pairs[order], logits[order] - bar, photos[seen.members], seen.starts)]
+    order = np.flatnonzero(margins > 0)
+    if photos:
+        order, census = order[np.argsort(-margins[order], kind="stable")], photos.census(labels)
+        starts = np.searchsorted(census.groups, np.arange(count + 1))
+        order = order[_allowed(pairs[order].astype(np.int64), margins[order].astype(float), census.values, starts)]
     links = np.full(count, -1, np.int32)
     links[pairs[order, 0]] = pairs[order, 1]
     return components(links)[labels]
@@ -31,23 +42,31 @@ def join(
 @kernel
 def _allowed(pairs: np.ndarray, margins: np.ndarray, photos: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Which of `pairs`, joined in turn, have the margin to pay for the photos that the two sides then share."""
-    parents, albums = np.arange(len(starts) - 1, dtype=np.int32), {}
+    count = len(starts) - 1
+    parents, sizes = np.arange(count, dtype=np.int32), starts[1:] - starts[:-1]
+    following, last = np.full(count, -1), np.arange(count)  # each root's clusters, as a linked list
+    present = {
+        cluster << 32 | photo for cluster in range(count) for photo in photos[starts[cluster] : starts[cluster + 1]]
+    }
     allowed = np.ones(len(pairs), np.bool_)
-    for cluster in np.unique(pairs):
-        albums[np.int64(cluster)] = {photo: True for photo in photos[starts[cluster] : starts[cluster + 1]]}
     for at in range(len(pairs)):
-        small, large = find_root(parents, np.int64(pairs[at, 0])), find_root(parents, np.int64(pairs[at, 1]))
+        small, large = find_root(parents, pairs[at, 0]), find_root(parents, pairs[at, 1])
+        if sizes[small] > sizes[large]:
+            small, large = large, small
         if small == large:
             continue
-        if len(albums[small]) > len(albums[large]):
-            small, large = large, small
+        album, cluster = set(), small
+        while cluster >= 0 and sizes[small]:
+            for photo in photos[starts[cluster] : starts[cluster + 1]]:
+                album.add(large << 32 | photo)
+            cluster = following[cluster]
         shared = 0
-        for photo in albums[small]:
-            shared += photo in albums[large]
+        for key in album:
+            shared += key in present
         allowed[at] = margins[at] > PHOTO_PENALTY * shared
         if allowed[at]:
-            parents[small] = large
-            for photo in albums[small]:
-                albums[large][photo] = True
-            albums[small].clear()
+            present.update(album)
+            parents[small], sizes[large] = large, sizes[large] + sizes[small]
+            if sizes[small]:
+                following[last[large]], last[large] = small, last[small]
     return allowed

@@ -8,11 +8,14 @@ from pairclust.knn import build_graph, check_embeddings
 from pairclust.knn.cells import renumber
 from pairclust.knn.codes import as_matrix
 from pairclust.link.examples import Examples, Labelled, Trained
+from pairclust.link.model import bundled_model
 from pairclust.link.paper import method as paper
 from pairclust.link.paper.mining import default_k
+from pairclust.link.relational import training as relational
 from pairclust.settings import Compute, Mining, Search, Training
 
 VALIDATION_SHARE = 0.2
+METHODS = {"paper": paper, "relational": relational}
 
 
 def learn(
@@ -54,14 +57,14 @@ def hold_out(labels: np.ndarray, share: float = VALIDATION_SHARE, seed: int = 0)
 
 def neighbours_needed(labels: np.ndarray, mining: Mining) -> int:
     """The width of the graphs that training on these labels, and then clustering, need."""
-    return mining.k or default_k(labels)
+    return (mining.k or default_k(labels)) if mining.method == "paper" else bundled_model().k
 
 
 def mine(people: Labelled, mining: Mining = Mining(), compute: Compute = Compute()) -> Examples:
     """The first training examples."""
     people = people._replace(labels=_checked_labels(people.labels, len(people.embeddings)))
     with open_pool(compute) as pool:
-        return paper.mine(people, mining, pool)
+        return METHODS[mining.method].mine(people, mining, pool)
 
 
 def train(
@@ -75,7 +78,7 @@ def train(
     people = people._replace(labels=renumber(people.labels))
     validation = validation and validation._replace(labels=renumber(validation.labels))
     with open_pool(compute) as pool:
-        return paper.train(people, examples, validation, training, pool)
+        return METHODS[examples.method].train(people, examples, validation, training, pool)
 
 
 def _checked_labels(labels: np.ndarray, count: int) -> np.ndarray:

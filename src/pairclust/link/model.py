@@ -24,12 +24,14 @@ class Model:
     k: int  # the width of the neighbour graph that it needs
     dim: int | None = None  # of the embeddings that it takes; None for any
     features: Design | None = None  # the paper's pair-feature design
+    gauge: Layers = ()  # the relational method's estimate of how far apart strangers lie
 
     def to_bytes(self) -> bytes:
         """The contents of a safetensors file."""
         tensors = {
-            f"{depth}.{name}": np.ascontiguousarray(tensor, np.float32)
-            for depth, layer in enumerate(self.layers)
+            f"{network}.{depth}.{name}": np.ascontiguousarray(tensor, np.float32)
+            for network, layers in (("pairs", self.layers), ("gauge", self.gauge))
+            for depth, layer in enumerate(layers)
             for name, tensor in zip(("weights", "biases"), layer, strict=True)
         }
         about = {"format": FORMAT, "method": self.method, "k": self.k, "dim": self.dim, "features": self.features}
@@ -43,8 +45,8 @@ class Model:
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
             about = json.loads(header["__metadata__"]["pairclust"])
             if about["format"] <= FORMAT:
-                layers = tuple((tensors[f"{at}.weights"], tensors[f"{at}.biases"]) for at in range(len(tensors) // 2))
-                model = cls(about["method"], layers, about["k"], about["dim"], about["features"])
+                layers, gauge = _layers(tensors, "pairs"), _layers(tensors, "gauge")
+                model = cls(about["method"], layers, about["k"], about["dim"], about["features"], gauge)
                 model._check()
                 return model
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -52,9 +54,14 @@ class Model:
         raise InputError(f"the model has format {about['format']}, and this release reads {FORMAT}. Upgrade pairclust.")
 
     def _check(self) -> None:
-        finite = all(np.isfinite(tensor).all() for layer in self.layers for tensor in layer)
+        finite = all(np.isfinite(tensor).all() for layer in self.layers + self.gauge for tensor in layer)
         if not (self.layers and finite and self.method in get_args(Method) and 1 <= self.k <= MAX_K):
             raise ValueError("impossible contents")
+
+
+def _layers(tensors: dict[str, np.ndarray], network: str) -> Layers:
+    depth = sum(name.startswith(network) for name in tensors) // 2
+    return tuple((tensors[f"{network}.{at}.weights"], tensors[f"{network}.{at}.biases"]) for at in range(depth))
 
 
 @cache

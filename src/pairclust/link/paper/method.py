@@ -11,7 +11,7 @@ from pairclust.knn.codes import encode
 from pairclust.knn.density import first_denser_neighbour, rank_weighted_density
 from pairclust.link.examples import Examples, Labelled, Trained
 from pairclust.link.fit import Recipe, fit
-from pairclust.link.join import join
+from pairclust.link.join import Photos, join
 from pairclust.link.model import Model
 from pairclust.link.network import Layers, predict, random_layers, sigmoid
 from pairclust.link.paper.features import face_features, pair_features
@@ -25,7 +25,7 @@ VALIDATION_PAIRS = 100_000
 
 
 def cluster(
-    codes: np.ndarray, graph: Graph, model: Model, power: float, photos: np.ndarray | None, pool: Pool
+    codes: np.ndarray, graph: Graph, model: Model, power: float, photos: Photos | None, pool: Pool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Algorithm 1. A face's confidence is the probability of its most probable link, and 1 if it is alone."""
     assert model.features and model.dim
@@ -34,7 +34,7 @@ def cluster(
     logits = classify(face_features(codes, graph, model.features, pool), model.dim, model.layers, pairs, pool)
     # Copies of one embedding are one person, whatever a classifier that never saw such a pair makes of them.
     logits[(links == graph.ids[:, 0])[links >= 0] & (graph.similarities[links >= 0, 0] > 0.9999)] = np.inf
-    labels = join(np.arange(len(links), dtype=np.int32), pairs, logits, 0, photos)
+    labels = join(np.arange(len(links), dtype=np.int32), pairs, logits, photos)
 
     confidence = (np.bincount(labels)[labels] == 1).astype(np.float32)
     joined = labels[pairs[:, 0]] == labels[pairs[:, 1]]

@@ -1,0 +1,1 @@
+"""Pair classification on how two clusters relate, applied over rounds. No feature is a coordinate."""

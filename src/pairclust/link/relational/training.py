@@ -1,0 +1,70 @@
+"""Training on a user's labels: the bundled model, tuned to their embedder and their cluster sizes."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pairclust.compute import Pool
+from pairclust.knn.codes import encode
+from pairclust.link.examples import Examples, Labelled, Trained
+from pairclust.link.fit import Recipe
+from pairclust.link.model import Model, bundled_model
+from pairclust.link.relational.features import SCENE_FEATURES
+from pairclust.link.relational.lessons import Lessons, gather, lessons_from
+from pairclust.link.relational.method import Prepared, cluster, prepare
+from pairclust.link.relational.teaching import teach, visit
+from pairclust.link.relational.worlds import Source, World, faithful, varied
+from pairclust.metrics import evaluate
+from pairclust.settings import Mining, Search, Training
+
+RECIPE = Recipe("adamw", epochs=4, batch_size=512, learning_rate=5e-4, weight_decay=0.0)
+WORLDS = 40
+PER_ROUND = 200
+FAITHFUL_SHARE = 0.5  # the other worlds keep the model from forgetting sets unlike the user's
+SCENE_NOISE = 0.3
+
+
+def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
+    """Lessons from the states that the bundled model reaches."""
+    lessons = _lessons(people, bundled_model(), 2 * mining.max_pairs, pool, np.random.default_rng(mining.seed))
+    return Examples("relational", lessons._asdict())
+
+
+def train(people: Labelled, examples: Examples, validation: Labelled | None, training: Training, pool: Pool) -> Trained:
+    """Tune on `examples`, mine again with the result, and tune on both. Keeps the bundled model unless that is better."""
+    bundled, recipe, rng = bundled_model(), RECIPE.overridden(training), np.random.default_rng([training.seed, 1])
+    lessons = Lessons(**examples.arrays)
+    noise = np.r_[np.zeros(lessons.features.shape[1] - SCENE_FEATURES), np.full(SCENE_FEATURES, SCENE_NOISE)]
+    layers, _ = teach(lessons, bundled.layers, recipe, noise, pool, rng)
+    lessons = gather([lessons, _lessons(people, replace(bundled, layers=layers), len(lessons.weights), pool, rng)])
+    layers, losses = teach(lessons, bundled.layers, recipe, noise, pool, rng)
+    if not validation:
+        return Trained(bundled, losses, {})
+
+    faces, tuned = _prepared(validation, bundled, pool), replace(bundled, layers=layers)
+    ours, theirs = (evaluate(validation.labels, cluster(faces, model, None, pool)[0]) for model in (tuned, bundled))
+    names = "pairwise_f", "bcubed_f"
+    better = sum(ours[name] - theirs[name] for name in names) > 0
+    scores = {name: (ours if better else theirs)[name] for name in names}
+    scores |= {f"bundled_{name}": theirs[name] for name in names}
+    return Trained(tuned if better else bundled, losses, scores)
+
+
+def _prepared(people: Labelled, model: Model, pool: Pool) -> Prepared:
+    graph = people.graph.checked(len(people.labels), model.k)
+    return prepare(encode(people.embeddings, pool), graph, model.gauge, Search(), pool)
+
+
+def _lessons(people: Labelled, model: Model, most: int, pool: Pool, rng: np.random.Generator) -> Lessons:
+    """From the whole set, which alone shows how crowded it is, and from worlds made of it."""
+    per_round = int(np.clip(len(people.labels) // 10, PER_ROUND, WORLDS * PER_ROUND))
+    whole = lessons_from(_prepared(people, model, pool), people.labels, model.layers, per_round, pool, rng)
+    worlds = visit(partial(_world, Source(people.embeddings, people.labels)), WORLDS, model, PER_ROUND, pool, rng)
+    lessons = gather(whole + worlds)
+    kept = np.sort(rng.permutation(len(lessons.weights))[:most])
+    return Lessons(*(array[kept] for array in lessons))
+
+
+def _world(source: Source, rng: np.random.Generator) -> World:
+    return faithful(source, rng) if rng.random() < FAITHFUL_SHARE else varied(source, rng)
