@@ -31,7 +31,7 @@ train:                    # null takes the method's own value
   seed: 0
 
 infer:
-  power: 5.0              # of the rank-weighted density
+  power: 5.0              # of the rank-weighted density in the paper's method
   min_size: 1             # faces in smaller clusters get -1
   min_confidence: 0.0     # and so do faces with less confidence
 

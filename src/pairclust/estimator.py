@@ -26,7 +26,7 @@ class PairClust(ClusterMixin, BaseEstimator):
     min_size, min_confidence : int, float
         Faces in smaller clusters, or with less confidence, get the label -1.
     power : float
-        The power p of the rank-weighted density.
+        The power p of the rank-weighted density, for a model of the paper's method.
     backend, recall, seed
         The neighbour search; see `pairclust.Search`.
     device, threads, scheduler, shared_dir, tls_ca_file, tls_cert, tls_key

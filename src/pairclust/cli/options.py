@@ -16,7 +16,7 @@ LabelFile = Annotated[
 ]
 
 _HELP = {
-    "power": "The power p of the rank-weighted density.",
+    "power": "The power p of the rank-weighted density, for a model of the paper's method.",
     "min_size": "Give -1 to the faces of clusters smaller than this.",
     "min_confidence": "Give -1 to faces with less confidence than this (0 to 1).",
     "method": "What the classifier looks at: how two faces relate, or the paper's pair features.",
