@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,9 @@ import pytest
 from hypothesis import settings
 
 import flows  # noqa: F401  (switches telemetry off before a test imports MLflow, Prefect or DVC)
+
+# PyTorch's idle threads spin by default, which slows training many times over when other work shares the cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
