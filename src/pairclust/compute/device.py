@@ -3,6 +3,9 @@
 import ctypes
 import sys
 from functools import cache
+from typing import Any
+
+import numpy as np
 
 from pairclust.errors import InputError
 
@@ -23,3 +26,21 @@ def resolve_device(device: str) -> str:
     if device == "cuda" and not has_cuda():
         raise InputError("PyTorch sees no CUDA device. Install a CUDA build of torch, or set the device to cpu.")
     return "cuda" if device != "cpu" and has_cuda() else "cpu"
+
+
+def on_device(array: np.ndarray, device: str) -> Any:
+    """The array itself for `cpu`, and otherwise a PyTorch tensor. `cpu:0` runs the GPU's code without one."""
+    if device == "cpu":
+        return array
+    import torch
+
+    return torch.as_tensor(array, device=device) if array.flags.writeable else torch.tensor(array, device=device)
+
+
+def on_host(array: Any) -> np.ndarray:
+    return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+
+
+def library_of(array: Any) -> Any:
+    """`numpy` or `torch`, for code that is written once for both."""
+    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]

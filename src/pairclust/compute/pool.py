@@ -1,18 +1,13 @@
 """A pool runs pure functions of arrays, and returns their results in order."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from pairclust.compute.device import resolve_device
 from pairclust.progress import track
-from pairclust.settings import Compute
 
 T = TypeVar("T")
 
@@ -47,7 +42,7 @@ class Pool:
         common: tuple[Any, ...],
         parts: Sequence[Any],
         label: str,
-        *by_row: np.ndarray,
+        *by_row: Any,
     ) -> np.ndarray:
         """Set `out[part] = function(*common, *(array[part] for array in by_row))` for each part, and return `out`."""
         tasks = (tuple(array[part] for array in by_row) for part in parts)
@@ -75,16 +70,3 @@ def in_order(submit: Callable[[Any], Any], tasks: Iterable[Any], ahead: int) -> 
     finally:
         for future in pending:
             future.cancel()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def open_pool(compute: Compute) -> Iterator[Pool]:
-    """The pool that `compute` describes."""
-    local = Pool(compute.threads or usable_cores(), resolve_device(compute.device))
-    # The pool supplies the threads. BLAS threads inside each would only fight for the same cores.
-    with threadpool_limits(1, user_api="blas"):
-        yield local

@@ -4,16 +4,18 @@ Rows are int16 and padded to a multiple of `ROW_ALIGN`. On x86 the multiply-and-
 Numba's cache does not see edits to this file: after one, delete the `__pycache__` folders.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 ROW_ALIGN = 32
 TILE = 4
 
+# Callers leave out an intrinsic's first parameter, which its type does not say.
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
 
 
@@ -66,6 +68,14 @@ def _totals(builder: Any, vectors: list[Any]) -> Any:
     return vector
 
 
+def _spread(builder: Any, four: Any, source: Callable[[int], int]) -> Any:
+    """A vector with a lane for each product of a tile, each holding one of a tuple of `four`."""
+    vector = ir.Constant(ir.VectorType(_I32, TILE), None)
+    for lane, value in enumerate(cgutils.unpack_tuple(builder, four)):
+        vector = builder.insert_element(vector, value, _I32(lane))
+    return _pick(builder, vector, vector, map(source, range(TILE * TILE)))
+
+
 def _rows(context: Any, builder: Any, kind: Any, array: Any, numbers: list[Any]) -> tuple[list[Any], Any]:
     """Pointers to some rows of a C-ordered matrix, and its width."""
     matrix = context.make_array(kind)(context, builder, array)
@@ -90,10 +100,11 @@ def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
 
 
 @intrinsic
-def tile(_: Any, left: Any, i: Any, right: Any, j: Any, bars: Any, out: Any) -> Any:
+def tile(_: Any, left: Any, i: Any, right: Any, j: Any, left_bars: Any, right_bars: Any, out: Any) -> Any:
     """Write the 4 x 4 products of rows `left[i[a]]` and `right[j[b]]` to `out[4 * a + b]`.
 
-    `i`, `j` and `bars` are tuples of four. Returns a mask whose bit `4 * a + b` is set if that product reaches `bars[a]`.
+    Returns a mask whose bit `4 * a + b` is set if that product reaches `left_bars[a]` or `right_bars[b]`.
+    Rows and bars are tuples of four, but `right_bars` may be None.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -106,15 +117,15 @@ def tile(_: Any, left: Any, i: Any, right: Any, j: Any, bars: Any, out: Any) -> 
             for at in range(0, TILE, step)
         ]
         scores = _pick(builder, parts[0], parts[-1], range(TILE * TILE))
-        target = context.make_array(signature.args[5])(context, builder, args[5]).data
+        target = context.make_array(signature.args[6])(context, builder, args[6]).data
         builder.store(scores, builder.bitcast(target, scores.type.as_pointer()), align=4)
-        limits = ir.Constant(ir.VectorType(_I32, TILE), None)
-        for lane, bar in enumerate(cgutils.unpack_tuple(builder, args[4])):
-            limits = builder.insert_element(limits, bar, _I32(lane))
-        limits = _pick(builder, limits, limits, (lane // TILE for lane in range(TILE * TILE)))
-        return builder.zext(builder.bitcast(builder.icmp_signed(">=", scores, limits), _I16), ir.IntType(64))
+        reached = builder.icmp_signed(">=", scores, _spread(builder, args[4], lambda lane: lane // TILE))
+        if signature.args[5] is not types.none:
+            theirs = _spread(builder, args[5], lambda lane: lane % TILE)
+            reached = builder.or_(reached, builder.icmp_signed(">=", scores, theirs))
+        return builder.zext(builder.bitcast(reached, _I16), ir.IntType(64))
 
-    return types.int64(left, i, right, j, bars, out), build
+    return types.int64(left, i, right, j, left_bars, right_bars, out), build
 
 
 @intrinsic

@@ -1,6 +1,7 @@
 """Rows grouped into cells, and the cells' centroids."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -79,7 +80,7 @@ def _sum_cells(
 
 
 @kernel
-def find_root(parents: np.ndarray, row: int) -> int:
+def find_root(parents: np.ndarray, row: Any) -> int:
     while parents[row] != row:
         parents[row] = parents[parents[row]]
         row = parents[row]

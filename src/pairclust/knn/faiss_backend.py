@@ -30,7 +30,9 @@ def faiss_search(
     faiss.omp_set_num_threads(pool.threads)
     on_gpus = use_gpus and faiss.get_num_gpus() > 0
     cells = 1 if on_gpus or len(codes) <= FLAT_UP_TO else 2 * isqrt(len(codes))
-    index = faiss.index_factory(codes.shape[1], f"IVF{cells},Flat" if cells > 1 else "Flat", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(
+        codes.shape[1], f"IVF{cells},Flat" if cells > 1 else "Flat", faiss.METRIC_INNER_PRODUCT
+    )
     if on_gpus:
         index = faiss.index_cpu_to_all_gpus(index)
     index.train(decode(codes[rng.choice(len(codes), min(len(codes), 40 * cells), replace=False)]))

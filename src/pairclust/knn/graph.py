@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pairclust.compute import Pool, open_pool
+from pairclust.compute.memory import require_memory
 from pairclust.errors import InputError
-from pairclust.knn.codes import encode
+from pairclust.knn.codes import as_matrix, encode
+from pairclust.knn.exact import exact_search
 from pairclust.knn.faiss_backend import faiss_search
 from pairclust.knn.keys import rows_of, similarities_of
 from pairclust.knn.partitioned import partitioned_search
-from pairclust.knn.probe import nearest
 from pairclust.settings import MAX_K, Compute, Search
 
-EXACT_UP_TO = {"cpu": 30_000, "cuda": 1_500_000}
+EXACT_UP_TO, EXACT_ON_GPU_UP_TO = 30_000, 1_500_000
 
 
 class Graph(NamedTuple):
@@ -42,8 +43,15 @@ def build_graph(embeddings: np.ndarray, k: int, search: Search = Search(), compu
     """Each face's `k` nearest others, or all the others if there are fewer."""
     if not 1 <= k <= MAX_K:
         raise InputError(f"k must be between 1 and {MAX_K}, not {k}.")
+    count, dim = as_matrix(embeddings).shape
+    require_memory(search_memory(count, dim, k), f"finding {k} neighbours for each of {count:,} faces")
     with open_pool(compute) as pool:
         return graph_of(encode(embeddings, pool), k, search, pool)
+
+
+def search_memory(count: int, dim: int, k: int) -> int:
+    """Bytes for the codes, the neighbours as keys and as the graph, and the partition."""
+    return count * (2 * dim + 16 * min(k, count) + 100)
 
 
 def graph_of(codes: np.ndarray, k: int, search: Search, pool: Pool) -> Graph:
@@ -59,7 +67,7 @@ def find_neighbours(codes: np.ndarray, k: int, search: Search, pool: Pool) -> tu
         return np.empty((len(codes), 0), np.int64), 1.0
     if search.backend == "faiss":
         return faiss_search(codes, k, search.recall, pool, rng, pool.device == "cuda")
-    small = len(codes) <= EXACT_UP_TO[pool.device]
+    small = len(codes) <= (EXACT_UP_TO if pool.device == "cpu" else EXACT_ON_GPU_UP_TO)
     if search.backend == "exact" or search.recall == 1 or (search.backend == "auto" and small):
-        return nearest(codes, codes, k, pool, "Searching"), 1.0
+        return exact_search(codes, k, pool), 1.0
     return partitioned_search(codes, k, search.recall, pool, rng)

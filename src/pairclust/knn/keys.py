@@ -3,6 +3,8 @@
 The larger key is the nearer neighbour, and the lower row wins a tie. Lists of keys are sorted, largest first.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pairclust.compute import kernel
@@ -24,7 +26,7 @@ def similarities_of(keys: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def make_key(score: int, row: int) -> int:
+def make_key(score: int, row: int) -> Any:
     return (np.int64(score) << 32) | (LOW - np.int64(row))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pairclust.compute import Pool, spans
 from pairclust.knn.cells import Cells, centroids, group_by
 from pairclust.knn.codes import decode
+from pairclust.knn.exact import exact_search
 from pairclust.knn.keys import EMPTY, merge_lists, rows_of
 from pairclust.knn.partition import find_groups, roughly_nearest
 from pairclust.knn.probe import nearest, probe
@@ -14,8 +15,9 @@ from pairclust.knn.recall import Audit, audit
 
 NEAR_GROUPS = 128  # a face's first probes are chosen among so many groups nearest its own
 SAFETY = 2  # standard errors by which the measured recall must exceed the target
-# The share of the allowed misses that each widening plans to leave. The last is an exact search.
-BUDGETS = (0.6, 0.3, 0.1, -1.0)
+# The share of the allowed misses that each widening plans to leave. After the last comes an exact search.
+BUDGETS = (0.6, 0.3, 0.1, 0.0)
+EXACT_COST = 0.55  # of the exact graph, against comparing each row with all the others
 GATHER_COST = 1.3  # of a product in a small group, against one in an exact search
 PART_KEYS = 2**23
 
@@ -43,13 +45,15 @@ def partitioned_search(
         sample = audit(codes, keys, pool, rng)
         if sample.recall - SAFETY * sample.error >= target:
             return keys, sample.recall
-        for rows, width in zip(sample.strata, _plan(index, sample, budget * (1 - target)), strict=True):
+        widths, cost = _plan(index, sample, budget * (1 - target))
+        if cost > EXACT_COST:
+            break
+        for rows, width in zip(sample.strata, widths, strict=True):
             rows = rows[probed[rows] < width]
             _widen(index, keys, rows, width, pool)
             probed[rows] = width
-        if probed.min() == len(groups):
-            break
-    return keys, 1.0
+    del keys
+    return exact_search(codes, k, pool), 1.0
 
 
 def _probe_near_groups(index: _Index, k: int, pool: Pool, rng: np.random.Generator) -> np.ndarray:
@@ -66,11 +70,9 @@ def _probe_near_groups(index: _Index, k: int, pool: Pool, rng: np.random.Generat
     return keys
 
 
-def _plan(index: _Index, sample: Audit, budget: float) -> np.ndarray:
-    """For each stratum, how many groups to probe, so that misses fall to `budget` at the least cost."""
+def _plan(index: _Index, sample: Audit, budget: float) -> tuple[np.ndarray, float]:
+    """For each stratum, how many groups to probe, so that misses fall to `budget` at the least cost; and that cost."""
     count, faces = len(index.groups), len(index.codes)
-    if budget < 0:
-        return np.full(len(sample.strata), count)
     widths = np.unique(np.r_[0, np.geomspace(8, max(count, 8), 24).astype(int).clip(max=count)])
     costs = np.where(widths > 0, count + GATHER_COST * widths * faces / count, 0)
     widths, costs = np.append(widths[costs < faces], count), np.append(costs[costs < faces], faces)
@@ -83,7 +85,7 @@ def _plan(index: _Index, sample: Audit, budget: float) -> np.ndarray:
         choice = np.argmin(costs + price * left, axis=1)
         if left[np.arange(len(left)), choice].sum() <= budget:
             break
-    return widths[choice]
+    return widths[choice], float(costs[np.arange(len(costs)), choice].sum())
 
 
 def _group_ranks(index: _Index, sample: Audit) -> np.ndarray:

@@ -1,5 +1,8 @@
 """Searches in blocks of queries, each block one call of a device's kernel."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from pairclust.compute import Pool, spans
@@ -8,6 +11,7 @@ from pairclust.knn.keys import EMPTY
 from pairclust.knn.scan import scan
 
 BLOCK_KEYS = 2**20  # keys and probes that one block holds
+GPU_BLOCK = 2048  # queries
 BLOCK_PRODUCTS = 2**28  # keeps a block under a second
 
 
@@ -29,10 +33,16 @@ def probe(
     floors = np.broadcast_to(EMPTY, len(rows)) if floors is None else floors
     reach = probes.shape[1] * len(base) // len(cells)
     size = min(BLOCK_KEYS // (k + probes.shape[1]), max(BLOCK_PRODUCTS // reach, 256), 2**14)
-    parts = spans(len(rows), min(size, max(len(rows) // (2 * pool.threads), 64)))
+    kernel: Callable[..., np.ndarray] = scan
+    if pool.device != "cpu":
+        from pairclust.knn.scan_gpu import scan_gpu
+
+        kernel, parts = partial(scan_gpu, pool.device), spans(len(rows), GPU_BLOCK)
+    else:
+        parts = spans(len(rows), min(size, max(len(rows) // (2 * pool.threads), 64)))
     common = queries, base, cells, k, queries is base
     out = np.empty((len(rows), k), np.int64)
-    return pool.fill(out, scan, common, parts, label, rows.astype(np.int32, copy=False), probes, floors)
+    return pool.fill(out, kernel, common, parts, label, rows.astype(np.int32, copy=False), probes, floors)
 
 
 def nearest(

@@ -24,19 +24,31 @@ def scan(
 
     `probes` (len(rows) x P) lists each query's cells, the most promising first, with -1 for none.
     """
-    found = np.full((len(rows), k + max(k // 2, 8) + 2 * TILE), EMPTY)
-    counts, floors = np.zeros(len(rows), np.int32), floors.copy()
+    (found, counts), floors = new_lists(len(rows), k), floors.copy()
     for sweep in (probes[:, :1], probes[:, 1:]):  # The first cell raises the floors, so the rest store little.
         visits = group_by(sweep.ravel(), len(cells))
         visitors = visits.members // max(sweep.shape[1], 1)
-        tour = cells.members, cells.starts, visitors, visits.starts
+        tour = cells.members, cells.starts, visitors, visits.starts, strip_rows(base)
         _visit(queries, rows, base, *tour, k, skip_self, found, counts, floors)
+    return best_of(found, k)
+
+
+def strip_rows(base: np.ndarray) -> int:
+    return max(STRIP_BYTES // (base.itemsize * base.shape[1] * TILE), 2) * TILE
+
+
+def new_lists(count: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Unsorted lists with room to spare, and their lengths. Appending and sometimes shedding beats a heap."""
+    return np.full((count, k + max(k // 2, 8) + 2 * TILE), EMPTY), np.zeros(count, np.int32)
+
+
+def best_of(found: np.ndarray, k: int) -> np.ndarray:
     found.sort(axis=1)
     return np.ascontiguousarray(found[:, : -k - 1 : -1])
 
 
 @kernel
-def _shed(keys: np.ndarray, count: int, k: int) -> tuple[int, int]:
+def shed(keys: np.ndarray, count: int, k: int) -> tuple[int, int]:
     """Keep little more than the `k` best of `keys[:count]`. Returns how many, and the floor that they all exceed."""
     low, high = keys[0], keys[0]
     for at in range(count):
@@ -72,6 +84,7 @@ def _visit(
     starts: np.ndarray,
     visitors: np.ndarray,
     visits: np.ndarray,
+    strip: int,
     k: int,
     skip_self: bool,
     found: np.ndarray,
@@ -79,7 +92,6 @@ def _visit(
     floors: np.ndarray,
 ) -> None:
     scores = np.empty(TILE * TILE, np.int32)
-    strip = max(STRIP_BYTES // (2 * base.shape[1] * TILE), 2) * TILE
     for cell in range(len(starts) - 1):
         if visits[cell] == visits[cell + 1]:
             continue
@@ -93,9 +105,9 @@ def _visit(
                 lefts = rows[q[0]], rows[q[1]], rows[q[2]], rows[q[3]]
                 for ahead in range(v + TILE, min(v + 2 * TILE, len(visitors))):
                     prefetch(queries, rows[visitors[ahead]])
-                bars = _bars(floors, q)
+                bars = bars_of(floors, q)
                 for at in range(first, end, TILE):
-                    hits = real & tile(queries, lefts, base, _four(members, at, end - 1), bars, scores)
+                    hits = real & tile(queries, lefts, base, _four(members, at, end - 1), bars, None, scores)
                     while hits:
                         hit = lowest_bit(hits)
                         hits &= hits - 1
@@ -107,12 +119,12 @@ def _visit(
                             found[query, counts[query]] = key
                             counts[query] += 1
                             if counts[query] == found.shape[1]:
-                                counts[query], floors[query] = _shed(found[query], counts[query], k)
-                                bars = _bars(floors, q)
+                                counts[query], floors[query] = shed(found[query], counts[query], k)
+                                bars = bars_of(floors, q)
 
 
 @kernel
-def _bars(floors: np.ndarray, q: tuple[int, int, int, int]) -> tuple[np.int32, np.int32, np.int32, np.int32]:
+def bars_of(floors: np.ndarray, q: tuple[int, int, int, int]) -> tuple[np.int32, np.int32, np.int32, np.int32]:
     return (
         np.int32(floors[q[0]] >> 32),
         np.int32(floors[q[1]] >> 32),
