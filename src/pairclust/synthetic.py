@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 BLOCK = 2**15
+MOST_CROWDED = 0.55  # no kindred's people lie closer together than this share of the usual
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Population:
     divide: float = 0.2  # length of what each half of everyone shares, as the sexes do
     twins: float = 0.02  # the share of people who have a close look-alike
     crowding: float = 0.1  # deviation of the log of how far a kindred's people lie apart
+    squeeze: float = 0.5  # the power to which one person's photos are crowded along with that
     drift: float = 0.45  # length of a look: an age, a pose, a pair of glasses
     fashion: float = 0.2  # length of what looks share across people, as masks and profiles do
     noise: float = 0.55  # length of what is a photo's own
@@ -45,13 +47,16 @@ def generate(
         return rng.choice(among, count, p=shares / shares.sum())
 
     room, kindred = lengths(people, 1, p.crowding / 2), np.arange(people)
-    centres = draw(people) * room
+    centres, left = draw(people) * room, np.ones((people, 1), np.float32)
     for count in people // 5 + 1, int(people**0.5) + 4, 6:
         kindred = deal(kindred.max() + 1, count, 0.8)[kindred]
         # An embedder tells some kindreds' people apart less well, and sets those kindreds far from the rest.
-        apart = lengths(count, 1, p.crowding).clip(max=1)
+        least = np.zeros((count, 1), np.float32)
+        np.maximum.at(least, kindred, MOST_CROWDED / left)
+        apart = lengths(count, 1, p.crowding).clip(least, 1)
         centres = apart[kindred] * centres + (draw(count) * lengths(count, p.kinship, 0.3) / apart)[kindred]
-        room *= apart[kindred] ** 0.7
+        left *= apart[kindred]
+    room *= left**p.squeeze
     twins = rng.permutation(people)[: 2 * int(p.twins * people / 2)].reshape(2, -1)
     centres[twins[0]] += (centres[twins[1]] - centres[twins[0]]) * rng.uniform(0.3, 0.8, (twins.shape[1], 1))
     centres += p.divide * draw(2)[kindred % 2]

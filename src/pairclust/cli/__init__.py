@@ -8,11 +8,12 @@ from pairclust.cli.cluster import cluster
 from pairclust.cli.evaluate import evaluate
 from pairclust.cli.knn import knn
 from pairclust.cli.options import with_settings
+from pairclust.cli.pretrain import pretrain
 from pairclust.cli.shell import new_app, run
 from pairclust.cli.train import train
 
 app = new_app()
-for command in (cluster, train, evaluate, knn):
+for command in (cluster, train, evaluate, knn, pretrain):
     app.command()(with_settings(command))
 
 

@@ -2,7 +2,7 @@
 
 from pairclust.link.clustering import Clustering, cluster
 from pairclust.link.examples import Examples, Labelled, Trained
-from pairclust.link.learning import VALIDATION_SHARE, hold_out, learn, mine, neighbours_needed, train
+from pairclust.link.learning import VALIDATION_SHARE, hold_out, learn, mine, neighbours_needed, pretrain, train
 from pairclust.link.model import Model, bundled_model
 
 __all__ = [
@@ -18,5 +18,6 @@ __all__ = [
     "learn",
     "mine",
     "neighbours_needed",
+    "pretrain",
     "train",
 ]

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pairclust.compute import open_pool
+from pairclust.compute.memory import require_memory
 from pairclust.errors import InputError
 from pairclust.knn import Graph
 from pairclust.knn.cells import renumber
 from pairclust.knn.codes import as_matrix, encode
-from pairclust.knn.graph import graph_of
+from pairclust.knn.graph import graph_of, search_memory
 from pairclust.link.join import Photos
 from pairclust.link.model import Model, bundled_model
 from pairclust.link.paper import method as paper
@@ -45,6 +46,7 @@ def cluster(
             " Use the embedder that it was trained for, or the bundled model, which takes any."
         )
     shared = _shared_photos(photos, count)
+    require_memory(_memory(count, dim, model), f"clustering {count:,} faces")
     with open_pool(compute) as pool:
         codes = encode(embeddings, pool)
         graph = graph.checked(count, model.k) if graph else graph_of(codes, model.k, search, pool)
@@ -56,6 +58,11 @@ def cluster(
             faces = relational.prepare(codes, graph, model.gauge, search, pool)
             labels, confidence = relational.cluster(faces, model, shared, pool)
     return Clustering(_keep_sure(labels, confidence, linking), confidence, graph.recall)
+
+
+def _memory(count: int, dim: int, model: Model) -> int:
+    """Bytes for the search, and for the paper's second features, or the rounds' centroids and measures."""
+    return search_memory(count, dim, model.k) + count * (2 * dim if model.method == "paper" else dim + 400)
 
 
 def _shared_photos(photos: np.ndarray | None, count: int) -> Photos | None:

@@ -33,21 +33,22 @@ def join(labels: np.ndarray, pairs: np.ndarray, margins: np.ndarray, photos: Pho
     if photos:
         order, census = order[np.argsort(-margins[order], kind="stable")], photos.census(labels)
         starts = np.searchsorted(census.groups, np.arange(count + 1))
-        order = order[_allowed(pairs[order].astype(np.int64), margins[order].astype(float), census.values, starts)]
+        order = order[_allowed(pairs[order].astype(np.int64), margins[order].astype(float), census.keys, starts)]
     links = np.full(count, -1, np.int32)
     links[pairs[order, 0]] = pairs[order, 1]
     return components(links)[labels]
 
 
 @kernel
-def _allowed(pairs: np.ndarray, margins: np.ndarray, photos: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Which of `pairs`, joined in turn, have the margin to pay for the photos that the two sides then share."""
+def _allowed(pairs: np.ndarray, margins: np.ndarray, keys: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Which of `pairs`, joined in turn, have the margin to pay for the photos that the two sides then share.
+
+    `keys` are those of the photos' census, and `starts` says where each cluster's begin.
+    """
     count = len(starts) - 1
     parents, sizes = np.arange(count, dtype=np.int32), starts[1:] - starts[:-1]
     following, last = np.full(count, -1), np.arange(count)  # each root's clusters, as a linked list
-    present = {
-        cluster << 32 | photo for cluster in range(count) for photo in photos[starts[cluster] : starts[cluster + 1]]
-    }
+    present = set(keys)
     allowed = np.ones(len(pairs), np.bool_)
     for at in range(len(pairs)):
         small, large = find_root(parents, pairs[at, 0]), find_root(parents, pairs[at, 1])
@@ -57,8 +58,8 @@ def _allowed(pairs: np.ndarray, margins: np.ndarray, photos: np.ndarray, starts:
             continue
         album, cluster = set(), small
         while cluster >= 0 and sizes[small]:
-            for photo in photos[starts[cluster] : starts[cluster + 1]]:
-                album.add(large << 32 | photo)
+            for key in keys[starts[cluster] : starts[cluster + 1]]:
+                album.add(large << 32 | key & (2**32 - 1))
             cluster = following[cluster]
         shared = 0
         for key in album:

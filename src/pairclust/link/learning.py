@@ -1,5 +1,7 @@
 """From labelled faces to a model: set people aside, mine examples, train."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pairclust.compute import open_pool
@@ -8,10 +10,12 @@ from pairclust.knn import build_graph, check_embeddings
 from pairclust.knn.cells import renumber
 from pairclust.knn.codes import as_matrix
 from pairclust.link.examples import Examples, Labelled, Trained
-from pairclust.link.model import bundled_model
+from pairclust.link.model import Model, bundled_model
 from pairclust.link.paper import method as paper
 from pairclust.link.paper.mining import default_k
+from pairclust.link.relational import pretraining
 from pairclust.link.relational import training as relational
+from pairclust.link.relational.worlds import Source
 from pairclust.settings import Compute, Mining, Search, Training
 
 VALIDATION_SHARE = 0.2
@@ -39,6 +43,18 @@ def learn(
 
     people = labelled(~held)
     return train(people, mine(people, mining, compute), labelled(held) if held.any() else None, training, compute)
+
+
+def pretrain(
+    sets: Sequence[tuple[np.ndarray, np.ndarray]], effort: float = 1, seed: int = 0, compute: Compute = Compute()
+) -> Model:
+    """A relational model from nothing but `sets` of (embeddings, labels) and generated faces, like the bundled one."""
+    sources = []
+    for embeddings, labels in sets:
+        check_embeddings(embeddings)
+        sources.append(Source(embeddings, _checked_labels(labels, len(embeddings))))
+    with open_pool(compute) as pool:
+        return pretraining.pretrain(sources, effort, pool.here, np.random.default_rng(seed))
 
 
 def hold_out(labels: np.ndarray, share: float = VALIDATION_SHARE, seed: int = 0) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from pairclust.compute.device import on_device, on_host
+
 Layers = tuple[tuple[np.ndarray, np.ndarray], ...]  # each layer's weights (inputs x outputs) and biases
 
 
@@ -17,14 +19,10 @@ def forward(layers: Sequence[tuple[Any, Any]], features: Any) -> Any:
     return features
 
 
-def predict(layers: Layers, features: np.ndarray, device: str) -> np.ndarray:
-    """`forward` on a device."""
-    if device == "cpu":
-        return forward(layers, features)
-    import torch
-
-    moved = [(torch.tensor(weights, device=device), torch.tensor(biases, device=device)) for weights, biases in layers]
-    return forward(moved, torch.tensor(features, device=device)).cpu().numpy()
+def predict(layers: Layers, features: Any, device: str) -> np.ndarray:
+    """`forward` for features that are on `device`."""
+    moved = [(on_device(weights, device), on_device(biases, device)) for weights, biases in layers]
+    return on_host(forward(moved, features))
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

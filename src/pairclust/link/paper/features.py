@@ -1,8 +1,11 @@
 """The paper's features for a face and for a pair."""
 
+from typing import Any
+
 import numpy as np
 
 from pairclust.compute import Pool, kernel, spans
+from pairclust.compute.device import on_device
 from pairclust.knn import Graph
 from pairclust.knn.codes import SCALE, empty_codes, write_code
 from pairclust.settings import Design
@@ -35,7 +38,7 @@ def face_features(codes: np.ndarray, graph: Graph, design: Design, pool: Pool) -
     return (weighted,) if design == "weighted-neighbour" else (codes, weighted)
 
 
-def pair_features(faces: tuple[np.ndarray, ...], dim: int, pairs: np.ndarray) -> np.ndarray:
+def pair_features(faces: tuple[np.ndarray, ...], dim: int, pairs: np.ndarray, device: str) -> Any:
     """Equation 2: the two faces' features side by side, scaled so that each coordinate has a variance of about 1."""
     codes = np.concatenate([table[pairs[:, side], :dim] for side in (0, 1) for table in faces], axis=1)
-    return np.multiply(codes, dim**0.5 / SCALE, dtype=np.float32)
+    return on_device(codes, device) * np.float32(dim**0.5 / SCALE)

@@ -49,7 +49,7 @@ def classify(faces: tuple[np.ndarray, ...], dim: int, layers: Layers, pairs: np.
 
 
 def _classify(faces: tuple[np.ndarray, ...], dim: int, layers: Layers, device: str, pairs: np.ndarray) -> np.ndarray:
-    return predict(layers, pair_features(faces, dim, pairs), device)[:, 0]
+    return predict(layers, pair_features(faces, dim, pairs, device), device)[:, 0]
 
 
 def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
@@ -67,7 +67,7 @@ def train(people: Labelled, examples: Examples, validation: Labelled | None, tra
 
     def batch(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         either_way = rng.permuted(pairs[numbers], axis=1)
-        return pair_features(faces, dim, either_way), targets[numbers], np.ones(1, np.float32)
+        return pair_features(faces, dim, either_way, pool.device), targets[numbers], np.ones(1, np.float32)
 
     recipe = replace(RECIPE, batch_size=int(np.clip(len(pairs) // MIN_STEPS, 16, RECIPE.batch_size)))
     start = random_layers((2 * len(faces) * dim, *HIDDEN, 1), rng)

@@ -54,4 +54,4 @@ def balanced_pairs(
     same = same_person_pairs(labels, cap, rng)
     different = hard_negatives(codes, labels, ids, len(same), pool, rng) if len(same) else same
     same = rng.permutation(same)[: len(different)]
-    return np.concatenate([same, different]), np.repeat(np.float32([[1], [0]]), len(same), axis=0)
+    return np.concatenate([same, different]), np.repeat(np.array([[1], [0]], np.float32), len(same), axis=0)

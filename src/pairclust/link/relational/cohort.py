@@ -37,7 +37,7 @@ def cohort_moments(cohort: Cohort, centres: np.ndarray, first: int, homes: np.nd
         for step in range(len(scores)):
             at = step * TILE
             rights = at, min(at + 1, count - 1), min(at + 2, count - 1), min(at + 3, count - 1)
-            tile(centres, lefts, cohort.codes, rights, (none, none, none, none), scores[step])
+            tile(centres, lefts, cohort.codes, rights, (none, none, none, none), None, scores[step])
         for side, group in enumerate(four):
             for at in range(count, TILE * len(scores)):
                 scores[at // TILE, TILE * side + at % TILE] = 0

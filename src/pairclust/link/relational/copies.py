@@ -1,4 +1,4 @@
-"""Copies and near-identical frames count as one face. Else they fill each other's neighbour lists, and pass for proof."""
+"""Copies and near-identical frames count as one face. Else they fill each other's lists, and pass for proof."""
 
 import numpy as np
 

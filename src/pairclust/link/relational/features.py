@@ -4,18 +4,19 @@ Most features are logarithms of ratios of distances. A mean vector that an embed
 every distance alike, so it leaves them unchanged. A change to any feature needs a new model format.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pairclust.compute.device import library_of
 from pairclust.link.relational.edges import K
 from pairclust.link.relational.links import Link
-from pairclust.link.relational.survey import Profile
+from pairclust.link.relational.survey import RANKED, Profile
 
 SIZE_STEPS = 8  # entries of `Scene.below` for each factor of e in size
 LARGE = 150  # clusters above this size look alike, so that none is stranger than those met in training
 USUAL_DEVIATION = 0.15
-SCENE_FEATURES = 12  # the last of a pair's features
+SCENE_FEATURES = 13  # the last of a pair's features
 
 
 class Ruler(NamedTuple):
@@ -24,8 +25,10 @@ class Ruler(NamedTuple):
     unit: float  # the mean distance between strangers
     deviation: float  # of that distance, over `unit`; the fewer dimensions an embedder really uses, the larger
 
-    def __call__(self, distance: np.ndarray) -> np.ndarray:
-        return np.log(np.maximum(distance, 0) * (1 / self.unit) + 0.01) * (USUAL_DEVIATION / self.deviation)
+    def __call__(self, distance: Any) -> Any:
+        return library_of(distance).log(distance.clip(min=0) * (1 / self.unit) + 0.01) * (
+            USUAL_DEVIATION / self.deviation
+        )
 
 
 class Scene(NamedTuple):
@@ -58,6 +61,7 @@ def describe_scene(profiles: np.ndarray, strangers: float) -> Scene:
     within = typical(_within(some.size, some.length), several, 0.35 * unit)
     features = [
         np.log(log.deviation),
+        np.log(max(between / unit, 0.1)),
         np.log(min(count, 3000)) / 2,
         np.log(min(sizes.sum(), 300)) / 2,
         steps[0],
@@ -73,30 +77,34 @@ def describe_scene(profiles: np.ndarray, strangers: float) -> Scene:
     return Scene(log, within, below.astype(np.float32), np.array(features, np.float32))
 
 
-def _size_step(size: np.ndarray) -> np.ndarray:
-    return (np.log(np.minimum(size, LARGE)) * SIZE_STEPS).astype(np.int32)
+def _size_step(size: Any) -> Any:
+    xp = library_of(size)
+    return xp.asarray(xp.log(size.clip(max=LARGE)) * SIZE_STEPS, dtype=xp.int32)
 
 
-def _within(size: np.ndarray, length: np.ndarray) -> np.ndarray:
+def _within(size: Any, length: Any) -> Any:
     """The mean distance between two faces of a group, and 0 for one face."""
-    return (size - length) * (size + length) / np.maximum(size * (size - 1), 1)
+    return (size - length) * (size + length) / (size * (size - 1)).clip(min=1)
 
 
-def _other(value: np.ndarray, best: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _other(value: Any, best: Any, second: Any) -> Any:
     """The best of a ranking without the entry `value`."""
-    return np.where(np.abs(value - best) <= 1e-5 * np.abs(best), second, best)
+    return library_of(value).where(abs(value - best) <= 1e-5 * abs(best), second, best)
 
 
-def pair_features(a: Profile, b: Profile, link: Link, moving: bool, own: np.ndarray, scene: Scene) -> np.ndarray:
-    """Features (pairs x F) of groups `a` and clusters `b`. `own` is set where `a` is a part of `b`."""
-    b = b._replace(size=link.size, length=link.length)
+def pair_features(a: Profile, b: Profile, link: Link, moving: bool, own: Any, scene: Scene) -> Any:
+    """Features (pairs x F) of groups `a` and clusters `b`. `own` is set where `a` is a part of `b`.
 
+    The columns are float32 arrays of NumPy or of PyTorch, and so is the result.
+    """
+    xp, b = library_of(own), b._replace(size=link.size, length=link.length)
+    below, overall = (xp.asarray(array, device=own.device) for array in (scene.below, scene.features))
     log, (unit, usual) = scene.ruler, scene.ruler
     linkage = link.cosine * (a.length * b.length / (a.size * b.size))
     apart, centres = log(1 - linkage), log(1 - link.cosine)
-    best = np.where(link.edges > 0, log(1 - link.best_similarity), log(a.last))
-    withins = [np.where(side.size > 1, _within(side.size, side.length), scene.within) for side in (a, b)]
-    smaller = np.minimum(a.size, b.size)
+    best = xp.where(link.edges > 0, log(1 - link.best_similarity), log(a.last))
+    withins = [xp.where(side.size > 1, _within(side.size, side.length), scene.within) for side in (a, b)]
+    smaller = xp.minimum(a.size, b.size)
     columns = [
         apart,
         centres,
@@ -104,42 +112,39 @@ def pair_features(a: Profile, b: Profile, link: Link, moving: bool, own: np.ndar
         best - apart,
         (1 - linkage - (withins[0] + withins[1]) / 2) * (USUAL_DEVIATION / usual / unit),
         apart - float(log(np.array(scene.within))),
-        np.sqrt(link.edges / (a.size * np.minimum(b.size, K))),
-        np.sqrt(link.mutual_flow / smaller),
+        xp.sqrt(link.edges / (a.size * b.size.clip(max=K))),
+        xp.sqrt(link.mutual_flow / smaller),
         link.senders / a.size,
         link.shared / (link.flow + 1e-6),
         link.best_shared,
-        np.log1p(np.minimum(link.rival_size, LARGE)) / 2,
+        xp.log1p(link.rival_size.clip(max=LARGE)) / 2,
         log(1 - link.rival_cosine) - centres,
-        scene.below[_size_step(a.size + b.size)],
+        below[_size_step(a.size + b.size)],
         own,
-        np.full_like(apart, moving),
+        xp.full_like(apart, moving),
     ]
     for side, far, flow, within in (a, b, link.flow, withins[0]), (b, a, link.inflow, withins[1]):
         rival = _other(link.cosine, side.cosine_1, side.cosine_2)
-        second = np.where(link.cosine >= side.cosine_2 - 1e-5, side.cosine_3, side.cosine_2)
+        second = xp.where(link.cosine >= side.cosine_2 - 1e-5, side.cosine_3, side.cosine_2)
         rival_flow = _other(flow, side.flow_1, side.flow_2)
         deviation = side.cohort_deviation + 0.15 * usual * unit
         columns += [
-            np.log(np.minimum(side.size, LARGE)) / 2,
+            xp.log(side.size.clip(max=LARGE)) / 2,
             1 / side.size,
-            scene.below[_size_step(side.size)],
+            below[_size_step(side.size)],
             log(within) - apart,
             *(log(radius) - best for radius in (side.first, side.fourth, side.twelfth, side.last)),
             *(log(1 - cosine) - centres for cosine in (rival, second, side.cosine_5, side.cosine_9, side.cosine_17)),
             log(1 - _other(linkage, side.linkage_1, side.linkage_2)) - apart,
-            np.log1p(np.minimum(side.around, 17)),
+            xp.log1p(side.around.clip(max=RANKED)),
             log(1 - side.cohort_mean * side.length / side.size),
-            np.log(deviation / (usual * unit)),
-            np.arcsinh((link.cosine * far.length / far.size - side.cohort_mean) / (4 * deviation)),
+            xp.log(deviation / (usual * unit)),
+            xp.arcsinh((link.cosine * far.length / far.size - side.cohort_mean) / (4 * deviation)),
             side.inner_flow / side.size,
             side.inner_shared / (side.inner_flow + 1e-6),
-            np.sqrt(side.inflow / side.size),
-            np.sqrt(flow / side.size),
-            flow / (np.maximum(side.size - side.inner_flow, flow) + 0.05),
-            np.log((flow + 0.01) / (rival_flow + 0.01)) / 2,
+            xp.sqrt(side.inflow / side.size),
+            xp.sqrt(flow / side.size),
+            flow / (xp.maximum(side.size - side.inner_flow, flow) + 0.05),
+            xp.log((flow + 0.01) / (rival_flow + 0.01)) / 2,
         ]
-    features = np.empty((len(columns) + len(scene.features), len(apart)), np.float32)
-    features[: len(columns)] = columns
-    features[len(columns) :] = scene.features[:, None]
-    return features.T
+    return xp.concatenate([xp.stack(columns), xp.broadcast_to(overall[:, None], (len(overall), len(own)))]).T

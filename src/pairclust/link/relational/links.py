@@ -110,7 +110,7 @@ def sum_edges(
             spot = (spot + 1) & mask
         return spot
 
-    def link_to(cluster: int, mask: int, start: int, end: int) -> tuple[int, int]:
+    def link_to(cluster: int, mask: int, start: int, end: int) -> tuple[Any, int]:
         spot = find(cluster, mask, start)
         if table[spot] >= start:
             return np.int64(table[spot]), end
@@ -176,7 +176,7 @@ def compare_centres(
         home = clusters.labels[groups.members[groups.starts[group]]]
         for link in range(link_starts[at], link_starts[at + 1]):
             cluster = targets[link]
-            their_size, their_length, cosine = 1, 1.0, np.float64(links[link, L.best_similarity])
+            their_size, their_length, cosine = 1, 1.0, links[link, L.best_similarity]
             if not all_alone:
                 prefetch(clusters.centres, targets[min(link + 4, len(targets) - 1)])
                 their_size = clusters.starts[cluster + 1] - clusters.starts[cluster]

@@ -1,10 +1,12 @@
 """The pairs that one round puts to the classifier."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pairclust.compute import Pool, spans
+from pairclust.compute.device import on_device
 from pairclust.link.network import Layers, predict
 from pairclust.link.relational.features import Scene, pair_features
 from pairclust.link.relational.links import Groups, Link
@@ -36,18 +38,22 @@ class Pairs:
         """Whether the group is a part of the cluster."""
         return self.clusters.labels[self.groups.members[self.groups.starts[ends[:, 0]]]] == ends[:, 1]
 
-    def features(self, places: np.ndarray) -> np.ndarray:
+    def features(self, places: np.ndarray, device: str = "cpu") -> Any:
         ends, links = self.ends(places), self.survey.links.reshape(-1, len(Link._fields))
         tables = (self.survey.profiles, ends[:, 0]), (self.profiles, ends[:, 1]), (links, places)
-        a, b, link = (table.take(rows, axis=0).T.copy() for table, rows in tables)
-        return pair_features(Profile(*a), Profile(*b), Link(*link), self.moving, self.at_home(ends), self.scene)
+        a, b, link = (on_device(table.take(rows, axis=0).T.copy(), device) for table, rows in tables)
+        own = on_device(self.at_home(ends).astype(np.float32), device)
+        return pair_features(Profile(*a), Profile(*b), Link(*link), self.moving, own, self.scene)
 
 
 def classify(layers: Layers, pairs: Pairs, pool: Pool) -> np.ndarray:
     """Both logits for each pair."""
-    out, parts = np.empty((len(pairs.places), 2), np.float32), spans(len(pairs.places), 2**12)
+    out, parts = (
+        np.empty((len(pairs.places), 2), np.float32),
+        spans(len(pairs.places), 2**12 if pool.device == "cpu" else 2**17),
+    )
     return pool.fill(out, _classify, (pairs, layers, pool.device), parts, "Classifying", pairs.places)
 
 
 def _classify(pairs: Pairs, layers: Layers, device: str, places: np.ndarray) -> np.ndarray:
-    return predict(layers, pairs.features(places), device)
+    return predict(layers, pairs.features(places, device), device)

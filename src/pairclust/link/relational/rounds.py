@@ -23,7 +23,7 @@ from pairclust.progress import shown_by, track
 SCOUT_SIZE = 6  # a cluster this large may have no edge that leaves it, so its centroid is searched for
 SIGHTINGS = 24
 SURE = 3.0  # the logit from which a cluster may join one that is itself joining a third
-SCHEDULE = "4 2.5 s 1.5 h .7 s .3 h 0 s 0 h 0 f"
+LOYALTY = 0.7  # added to the logit that a single face stays where it is
 
 Judge = Callable[[Pairs], np.ndarray]  # logits, pairs x 2
 
@@ -44,10 +44,13 @@ class Rounds:
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:
         """Each face's cluster, and the probability that it is that cluster's main person."""
-        steps = [
-            {"s": self.scout, "h": self.move_halves, "f": self.move_faces}.get(w) or partial(self.merge, float(w))
-            for w in SCHEDULE.split()
-        ]
+        scout, halve = self.scout, self.move_halves
+
+        def merge(bar: float) -> Callable[[], None]:
+            return partial(self.merge, bar)
+
+        steps = [merge(4), merge(2.5), scout, merge(1.5), halve, merge(0.7), scout, merge(0.3)]
+        steps += [halve, merge(0), halve, merge(0), self.move_faces]
         for step in track(steps, "Linking", len(steps)):
             with shown_by(None):
                 step()
@@ -76,11 +79,11 @@ class Rounds:
         parts = make_groups(self.codes, renumber(halves(self.codes, self.clusters, self.pool)), self.pool)
         homes = self.clusters.labels[parts.leaders]
         smaller = _best(homes, -parts.sizes.astype(np.float32), len(self.clusters.lengths))
-        self._move(parts, smaller[parts.sizes[smaller] < self.clusters.sizes[homes[smaller]]])
+        self._move(parts, smaller[parts.sizes[smaller] < self.clusters.sizes[homes[smaller]]], 0)
 
     def move_faces(self) -> None:
         movers = np.flatnonzero(self.clusters.sizes[self.clusters.labels] > 1)
-        placed = self._move(self.faces, movers)
+        placed = self._move(self.faces, movers, LOYALTY)
         self.confidence = np.where(self.clusters.sizes[self.clusters.labels] > 1, placed, np.float32(1))
 
     def scout(self) -> None:
@@ -89,7 +92,7 @@ class Rounds:
         near = roughly_nearest(take(centres, large), centres, SIGHTINGS, 1024, self.pool, self.rng)
         self.scouts, self.sightings = faces[large], faces[np.where(near < 0, large[:, None], near)]
 
-    def _move(self, parts: Groups, movers: np.ndarray) -> np.ndarray:
+    def _move(self, parts: Groups, movers: np.ndarray, loyalty: float) -> np.ndarray:
         """Let each of the parts `movers` stay, join another cluster or stand alone. Returns P(placed) for each part."""
         placed = np.ones(len(parts.lengths), np.float32)
         if not len(movers):
@@ -99,7 +102,7 @@ class Rounds:
         seen = survey(self.edges, self.clusters, cohort, parts, around.partners, homes, self.pool)
         asked = np.zeros(seen.partners.shape, bool)
         asked[movers] = ((seen.partners == homes[:, None]) | ((seen.partners >= 0) & (np.arange(PARTNERS) < 2)))[movers]
-        ends, logits, usable = self._ask(parts, seen, around.profiles, asked, 0)
+        ends, logits, usable = self._ask(parts, seen, around.profiles, asked, 0, loyalty)
         at_home = ends[:, 1] == homes[ends[:, 0]]
         placed[ends[at_home, 0]] = sigmoid(logits[at_home, PLACED])
         best = usable[_best(ends[usable, 0], logits[usable, SAME], len(homes))]
@@ -119,13 +122,15 @@ class Rounds:
         return cohort, survey(self.edges, clusters, cohort, clusters, hints, hint_rows, self.pool)
 
     def _ask(
-        self, groups: Groups, seen: Survey, profiles: np.ndarray, asked: np.ndarray, bar: float
+        self, groups: Groups, seen: Survey, profiles: np.ndarray, asked: np.ndarray, bar: float, loyalty: float = 0
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs `asked`, their logits, and which of them clear the bar and the photos that they share."""
         pairs = Pairs(
             groups, self.clusters, seen, profiles, describe_scene(profiles, self.strangers), np.flatnonzero(asked)
         )
         ends, logits = pairs.ends(pairs.places), self.judge(pairs)
+        if loyalty:
+            logits[pairs.at_home(ends), SAME] += loyalty
         usable = np.flatnonzero(logits[:, SAME] > bar)
         if self.photos:
             ours, theirs = self.photos.census(groups.labels), self.photos.census(self.clusters.labels)

@@ -12,11 +12,15 @@ from pairclust.link.fit import Recipe, fit
 from pairclust.link.model import Model
 from pairclust.link.network import Layers, random_layers
 from pairclust.link.relational.edges import K
+from pairclust.link.relational.features import SCENE_FEATURES
 from pairclust.link.relational.lessons import Lessons, lessons_from
 from pairclust.link.relational.method import prepare
 from pairclust.link.relational.worlds import World
 from pairclust.progress import shown_by, track
 from pairclust.settings import Search
+
+OUTPUT_WEIGHTS = 1, 0.3
+SCENE_NOISE = 0.3
 
 
 def searched(world: World) -> tuple[np.ndarray, Graph]:
@@ -44,6 +48,14 @@ def visit(
     return [lesson for lessons in track(visits, "Mining", count) for lesson in lessons]
 
 
+def teach_pairs(
+    lessons: Lessons, start: Layers | tuple[int, ...], recipe: Recipe, pool: Pool, rng: np.random.Generator
+) -> tuple[Layers, list[float]]:
+    """`teach` for the pair classifier. Exact set-wide features would let it recognise each world."""
+    noise = np.r_[np.zeros(lessons.features.shape[1] - SCENE_FEATURES), np.full(SCENE_FEATURES, SCENE_NOISE)]
+    return teach(lessons, start, recipe, noise, pool, rng)
+
+
 def teach(
     lessons: Lessons,
     start: Layers | tuple[int, ...],
@@ -58,7 +70,7 @@ def teach(
     """
     features, targets, weights = lessons
     mean, deviation = features.mean(axis=0, dtype=float).astype("f4"), features[::7].std(axis=0) + np.float32(0.1)
-    weights = (weights / weights.mean())[:, None] * np.float32([1, 0.3])[: targets.shape[1]]
+    weights = (weights / weights.mean())[:, None] * np.array(OUTPUT_WEIGHTS, np.float32)[: targets.shape[1]]
     noisy = np.flatnonzero(noise)
 
     def batch(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,10 +10,9 @@ from pairclust.knn.codes import encode
 from pairclust.link.examples import Examples, Labelled, Trained
 from pairclust.link.fit import Recipe
 from pairclust.link.model import Model, bundled_model
-from pairclust.link.relational.features import SCENE_FEATURES
 from pairclust.link.relational.lessons import Lessons, gather, lessons_from
 from pairclust.link.relational.method import Prepared, cluster, prepare
-from pairclust.link.relational.teaching import teach, visit
+from pairclust.link.relational.teaching import teach_pairs, visit
 from pairclust.link.relational.worlds import Source, World, faithful, varied
 from pairclust.metrics import evaluate
 from pairclust.settings import Mining, Search, Training
@@ -22,7 +21,6 @@ RECIPE = Recipe("adamw", epochs=4, batch_size=512, learning_rate=5e-4, weight_de
 WORLDS = 40
 PER_ROUND = 200
 FAITHFUL_SHARE = 0.5  # the other worlds keep the model from forgetting sets unlike the user's
-SCENE_NOISE = 0.3
 
 
 def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
@@ -32,13 +30,12 @@ def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
 
 
 def train(people: Labelled, examples: Examples, validation: Labelled | None, training: Training, pool: Pool) -> Trained:
-    """Tune on `examples`, mine again with the result, and tune on both. Keeps the bundled model unless that is better."""
+    """Tune on `examples`, mine again with the result, and tune on both. Keeps the bundled model unless beaten."""
     bundled, recipe, rng = bundled_model(), RECIPE.overridden(training), np.random.default_rng([training.seed, 1])
     lessons = Lessons(**examples.arrays)
-    noise = np.r_[np.zeros(lessons.features.shape[1] - SCENE_FEATURES), np.full(SCENE_FEATURES, SCENE_NOISE)]
-    layers, _ = teach(lessons, bundled.layers, recipe, noise, pool, rng)
+    layers, _ = teach_pairs(lessons, bundled.layers, recipe, pool, rng)
     lessons = gather([lessons, _lessons(people, replace(bundled, layers=layers), len(lessons.weights), pool, rng)])
-    layers, losses = teach(lessons, bundled.layers, recipe, noise, pool, rng)
+    layers, losses = teach_pairs(lessons, bundled.layers, recipe, pool, rng)
     if not validation:
         return Trained(bundled, losses, {})
 

@@ -38,7 +38,7 @@ def faithful(source: Source, rng: np.random.Generator) -> World:
 
 def varied(source: Source, rng: np.random.Generator, small_share: float = 0.3, largest: int = LARGEST) -> World:
     """A crowd, or in `small_share` of the cases a family or nothing but strangers, often under another embedder."""
-    law = _crowd if rng.random() > small_share else _family if rng.random() < 0.7 else _strangers
+    law = _crowd if rng.random() > small_share else _family if rng.random() < 0.6 else _strangers
     return _draw(source, law(source.people.sizes, rng), round(_log_uniform(largest / 4, largest, rng)), True, rng)
 
 
@@ -55,9 +55,9 @@ def _draw(source: Source, keep: np.ndarray, largest: int, disguised: bool, rng: 
     strangers = shuffled[people.starts[order[:STRANGERS]]]
     faces, labels = _unit(source.embeddings[np.r_[chosen, strangers]]), renumber(source.labels[chosen])
     if disguised:
-        # Strangers who share a large mean look just like one person, unless clusters among them tell the two apart.
-        evident = (keep > 1).sum() >= 12 and keep[keep > 1].sum() > keep.sum() / 5
-        faces = _disguise(faces, len(strangers), evident, rng)
+        # Strangers who share a large mean look just like one person, unless there are clusters, or many faces.
+        shift = (keep > 1).sum() >= 8 or ((keep > 0).sum() >= 200 and rng.random() < 0.5)
+        faces = _disguise(faces, len(strangers), shift, rng)
     faces, others = faces[: len(chosen)], faces[len(chosen) :]
     distance = float(np.mean((1 - others @ others.T)[np.triu_indices(len(others), 1)]))
     if disguised and rng.random() < 0.12:
@@ -99,7 +99,9 @@ def _family(sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _strangers(sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return (rng.random(len(sizes)) < _log_uniform(2, 4 * len(sizes), rng) / len(sizes)).astype(int)
+    return (
+        rng.random(len(sizes)) < _log_uniform(2, 4 * len(sizes) if rng.random() < 0.7 else 30, rng) / len(sizes)
+    ).astype(int)
 
 
 def _disguise(faces: np.ndarray, strangers: int, shift: bool, rng: np.random.Generator) -> np.ndarray:
@@ -129,7 +131,9 @@ def _add_frames(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Add bursts of frames: long ones of a few faces, or short ones of many."""
     length = round(_log_uniform(1, 150, rng))
-    rows = np.repeat(rng.choice(len(faces), min(len(faces), rng.integers(1, 2 + 400 // length)), replace=False), length)
+    rows = np.repeat(
+        rng.choice(len(faces), min(len(faces), int(rng.integers(1, 2 + 400 // length))), replace=False), length
+    )
     distances = unit * _log_uniform(0.01, 0.15, rng) * rng.lognormal(0, rng.uniform(0, 0.3), (len(rows), 1))
     frames = faces[rows] + np.sqrt(distances) * _unit(rng.standard_normal((len(rows), faces.shape[1])))
     return np.vstack([faces, _unit(frames)]), np.r_[labels, labels[rows]]
@@ -150,7 +154,8 @@ def imagined(rng: np.random.Generator) -> Source:
         kinship=texture * rng.uniform(0.15, 0.5),
         divide=texture * rng.uniform(0, 0.8) ** 1.5,
         twins=texture * 0.6 * rng.random() ** 4,
-        crowding=texture * rng.uniform(0, 0.25),
+        crowding=texture * rng.uniform(0, 0.3),
+        squeeze=rng.uniform(0.2, 0.9),
         drift=texture * drift,
         fashion=texture * variation * rng.uniform(0, 0.7),
         noise=noise,
@@ -184,4 +189,9 @@ def recast(source: Source, rng: np.random.Generator) -> Source:
     shifts = (likeness - 1) * centres[parent] + np.sqrt(1 - likeness**2) * np.linalg.norm(
         centres[known], axis=1
     ).mean() * own
+    if rng.random() < 0.6:  # an embedder that tells one group of people apart less well than the rest
+        crowd = (rng.random(len(centres)) < rng.uniform(0.05, 0.4))[parent] & known[parent]
+        apart, middle = rng.uniform(0.68, 0.92), centres[parent[crowd.argmax()]]
+        shifts[crowd] += (apart - 1) * (centres[parent] + shifts)[crowd] + np.sqrt(1 - apart**2) * middle
+        faces -= crowd[new, None] * (1 - apart ** rng.uniform(0.2, 0.9)) * (centred - centres[old]).astype(np.float32)
     return Source(faces + shifts.astype(np.float32)[new], new.astype(np.int32))

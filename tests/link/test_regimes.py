@@ -1,0 +1,127 @@
+"""The bundled model, with no labels and no options, on sets of every shape."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pairclust.link import cluster
+from pairclust.metrics import evaluate
+from pairclust.settings import Linking, Search
+from pairclust.synthetic import Population, generate
+
+LFW = ["lfw-arcface", "lfw-facenet", "lfw-dlib"]
+FACE_SETS = [*LFW, "cfp-arcface", "cfp-facenet", "pins-arcface", "pins-dlib", "rof-arcface"]
+
+
+def error(truth, found):
+    scores = evaluate(truth, found)
+    return 100 - 50 * (scores["pairwise_f"] + scores["bcubed_f"])
+
+
+def largest_share(labels):
+    return np.bincount(labels).max() / len(labels)
+
+
+def alone_share(labels):
+    return (np.bincount(labels)[labels] == 1).mean()
+
+
+def best_known(labels, count):
+    return np.argsort(-np.bincount(labels), kind="stable")[:count]
+
+
+@pytest.mark.parametrize("name", FACE_SETS)
+def test_strangers_stay_alone(real_set, name):
+    x, labels = real_set(name, "test")
+    assert alone_share(cluster(x[np.unique(labels, return_index=True)[1]]).labels) >= 0.95
+
+
+@pytest.mark.parametrize("name", [*LFW, "pins-arcface", "pins-dlib", "rof-arcface"])
+def test_one_person_is_one_cluster(real_set, name):
+    x, labels = real_set(name, "test")
+    assert np.mean([largest_share(cluster(x[labels == person]).labels) for person in best_known(labels, 10)]) >= 0.95
+
+
+@pytest.mark.parametrize("name", [*LFW, "pins-arcface", "pins-dlib"])
+def test_two_people_are_two_clusters(real_set, name):
+    x, labels = real_set(name, "test")
+    for couple in best_known(labels, 8).reshape(4, 2):
+        rows = np.isin(labels, couple)
+        found = cluster(x[rows]).labels
+        assert evaluate(labels[rows], found)["pairwise_precision"] > 0.97
+        assert np.sort(np.bincount(found))[-2:].sum() >= 0.95 * len(found)
+
+
+@pytest.mark.parametrize("name", LFW)
+@pytest.mark.parametrize("sizes", [(10,), (5, 5), (4, 3, 2, 1), (1,) * 10])
+def test_ten_faces(real_set, name, sizes):
+    x, labels = real_set(name, "test")
+    rng, people, scores = np.random.default_rng(0), np.flatnonzero(np.bincount(labels) >= 10), []
+    for _ in range(20):
+        drawn = zip(rng.permutation(people), sizes, strict=False)
+        rows = np.concatenate([rng.permutation(np.flatnonzero(labels == person))[:size] for person, size in drawn])
+        scores.append(evaluate(labels[rows], cluster(x[rows]).labels)["bcubed_f"])
+    assert np.mean(scores) >= 0.9
+
+
+@pytest.mark.parametrize("name", ["lfw-arcface", "lfw-dlib"])
+@pytest.mark.parametrize("jitter", [0, 0.1, 0.2, 0.3])
+def test_a_hundred_frames_join_the_ordinary_photos(real_set, name, jitter):
+    x, labels = real_set(name, "test")
+    x, person = x.astype(np.float32), best_known(labels, 30)[-1]
+    first, rng = np.flatnonzero(labels == person)[0], np.random.default_rng(0)
+    frames = x[first] + jitter * np.sqrt(x.var(axis=0).mean()) * rng.normal(size=(100, x.shape[1]))
+    found = cluster(np.vstack([x, frames])).labels
+    assert largest_share(found[np.r_[labels == person, np.ones(100, bool)]]) >= 0.95
+    assert error(labels, found[: len(x)]) < error(labels, cluster(x).labels) + 0.5
+
+
+@pytest.mark.parametrize("others", [0, 2000])
+def test_one_person_with_thousands_of_faces(others):
+    found = cluster(np.vstack([generate(4000, 1, seed=3)[0], generate(2000, 500, seed=3)[0][:others]])).labels
+    assert largest_share(found[:4000]) >= 0.95
+    assert (found[4000:] == np.bincount(found[:4000]).argmax()).sum() <= 0.01 * others
+
+
+@pytest.mark.parametrize("name", [*FACE_SETS, "omniglot"])
+def test_confidence_is_calibrated_and_finds_the_misplaced(real_set, name):
+    x, labels = real_set(name, "test")
+    found, confidence, _ = cluster(x)
+    order = np.lexsort((labels, found))
+    main = [np.bincount(people).argmax() for people in np.split(labels[order], np.cumsum(np.bincount(found))[:-1])]
+    right = np.array(main)[found] == labels
+    assert np.abs(np.bincount((confidence * 9.999).astype(int), confidence - right)).sum() / len(x) <= 0.05
+    left = (~right[np.argsort(confidence)[len(x) // 10 :]]).sum() / (~right).sum()
+    assert left <= (0.75 if name == "omniglot" else 0.5)
+
+
+@pytest.mark.parametrize("name", ["lfw-dlib", "cfp-arcface", "pins-arcface"])
+def test_the_partitioned_search_costs_no_accuracy(real_set, name):
+    x, labels = real_set(name, "test")
+    assert error(labels, cluster(x, search=Search("partitioned")).labels) < error(labels, cluster(x).labels) + 0.4
+
+
+@pytest.mark.parametrize(("dim", "mean"), [(32, 0), (128, 0), (128, 2), (1024, 0)])
+def test_any_embedder(dim, mean):
+    x, labels = generate(1500, 100, dim, seed=1, population=Population(twins=0, crowding=0))
+    assert error(labels, cluster(50 * (x + mean / dim**0.5)).labels) < (25 if dim == 32 else 5)
+
+
+@given(st.integers(1, 60), st.integers(1, 40), st.integers(1, 60), st.integers(0, 999))
+def test_any_small_set_gets_labels_in_order_and_copies_share_one(count, dim, distinct, seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(distinct, size=count)
+    labels, confidence, _ = cluster(rng.normal(size=(distinct, dim))[rows])
+    assert list(dict.fromkeys(labels)) == list(range(labels.max() + 1))
+    assert len(set(zip(rows, labels, strict=True))) == len(set(rows))
+    assert ((confidence >= 0) & (confidence <= 1)).all()
+
+
+def test_minimum_size_and_confidence_leave_clean_pseudo_labels():
+    x, _ = generate(1500, 400, 32)
+    whole, clean = cluster(x), cluster(x, linking=Linking(min_size=3, min_confidence=0.9))
+    sure = whole.confidence >= 0.9
+    np.testing.assert_array_equal(clean.labels >= 0, sure & (np.bincount(whole.labels, sure)[whole.labels] >= 3))
+    assert np.bincount(clean.labels[clean.labels >= 0]).min() == 3
+    assert evaluate(clean.labels, whole.labels)["pairwise_f"] == 1
