@@ -1,0 +1,1 @@
+"""pairclust and its rivals, side by side."""
