@@ -9,8 +9,9 @@ import numpy as np
 import typer
 from matplotlib.figure import Figure
 
+from benchmarks.infomap_rival import NEIGHBOURS
 from experiments.record import record
-from experiments.rivals import NEIGHBOURS, RIVALS, Task
+from experiments.rivals import RIVALS, Task
 from experiments.study import F_SCORES, Data, Row, scores
 from pairclust.errors import InputError
 from pairclust.formats import about

@@ -11,9 +11,9 @@ from scipy.sparse import csr_matrix
 from sklearn.cluster import DBSCAN, HDBSCAN, MiniBatchKMeans
 from sklearn.preprocessing import normalize
 
+from benchmarks.infomap_rival import infomap_labels
 from pairclust.knn import Graph
 
-NEIGHBOURS = 50
 _THRESHOLDS = 20
 _QUADRATIC_LIMIT = 30_000  # faces; all of their distances then take 3.6 GB
 
@@ -71,19 +71,8 @@ def hdbscan(task: Task) -> Sweep:
 
 def infomap(task: Task) -> Sweep:
     """On the neighbour graph's edges above the threshold, weighted by their cosine."""
-    from infomap import Infomap
-
     for threshold in task.thresholds:
-        faces, ranks = np.nonzero(task.graph.similarities >= threshold)
-        labels = np.full(len(task.embeddings), -1)
-        if len(faces):
-            network = Infomap(two_level=True, directed=True, silent=True, seed=task.seed + 1)
-            network.add_links(
-                np.column_stack([faces, task.graph.ids[faces, ranks], task.graph.similarities[faces, ranks]])
-            )
-            modules = network.run().modules()
-            labels[list(modules)] = list(modules.values())
-        yield threshold, labels
+        yield threshold, infomap_labels(task.graph.ids, task.graph.similarities, threshold, task.seed)
 
 
 class Rival(NamedTuple):
