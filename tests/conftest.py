@@ -7,7 +7,7 @@ from hypothesis import settings
 
 import flows  # noqa: F401  (switches telemetry off before a test imports MLflow, Prefect or DVC)
 
-# PyTorch's idle threads spin by default, which slows training many times over when other work shares the cores.
+# Training sets this too, but some tests import PyTorch before any training starts.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

@@ -16,12 +16,13 @@ from pairclust.link import bundled_model, cluster, hold_out, learn, pretrain
 from pairclust.link.census import Census
 from pairclust.link.relational import training
 from pairclust.link.relational.cohort import draw_cohort
+from pairclust.link.relational.copies import without_copies
 from pairclust.link.relational.edges import describe_edges
 from pairclust.link.relational.halves import halves
 from pairclust.link.relational.links import Link, make_groups
 from pairclust.link.relational.survey import Profile, survey
 from pairclust.metrics import evaluate
-from pairclust.settings import Compute, Training
+from pairclust.settings import Compute, Search, Training
 from pairclust.synthetic import Population, generate
 
 
@@ -69,6 +70,18 @@ def test_a_census_counts_the_pairs_with_equal_values(seed):
     pairs, equal = rng.integers(5, size=(10, 2)), (values[:, None] == values) & (values >= 0)
     expected = [equal[ours == a][:, theirs == b].sum() for a, b in pairs]
     assert list(Census(ours, values).overlap(Census(theirs, values), pairs)) == expected
+
+
+@pytest.mark.parametrize("search_up_to", [100, 10_000])
+@pytest.mark.parametrize("copies", [60, 1500])
+def test_the_graph_without_copies_is_nearly_that_of_the_originals(search_up_to, copies, monkeypatch):
+    monkeypatch.setattr("pairclust.link.relational.copies.SEARCH_UP_TO", search_up_to)
+    x = generate(1500, 40, 32, population=Population(repeats=0))[0]
+    order = np.r_[np.arange(1500), np.arange(copies)]
+    _, graph, rows = without_copies(encode(x[order], Pool()), build_graph(x[order], 32), 0.1, Search(), Pool())
+    np.testing.assert_array_equal(rows, order)
+    assert (graph.ids[:, :, None] == build_graph(x, 32).ids[:, None]).any(axis=2).mean() > 0.9
+    assert (np.diff(np.sort(graph.ids), axis=1) > 0).all()
 
 
 def test_halves_part_two_people():

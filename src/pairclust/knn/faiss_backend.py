@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pairclust.compute import Pool, kernel, spans
-from pairclust.compute.simd import dot
+from pairclust.compute import Pool, spans
 from pairclust.errors import InputError
 from pairclust.knn.codes import decode
-from pairclust.knn.keys import EMPTY, make_key
+from pairclust.knn.keys import EMPTY
 from pairclust.knn.probe import nearest
 from pairclust.knn.recall import audit
+from pairclust.knn.rescore import best_among
 from pairclust.progress import track
 
 FLAT_UP_TO = 20_000
@@ -53,19 +53,9 @@ def faiss_search(
 def _search(index: Any, codes: np.ndarray, k: int, pool: Pool) -> np.ndarray:
     keys, parts = np.empty((len(codes), k), np.int64), spans(len(codes), BLOCK)
     for part in track(parts, "Searching", len(parts)):
-        found = _rescore(codes, part.start, index.search(decode(codes[part]), k + 1)[1])
-        keys[part] = np.sort(found, axis=1)[:, :0:-1]
+        # faiss marks a missing neighbour with -1, and among duplicates a row need not find itself first, or at all.
+        ids = index.search(decode(codes[part]), k + 1)[1]
+        keys[part] = best_among(codes, k, np.arange(part.start, part.stop), ids)
     short = np.flatnonzero(keys[:, -1] == EMPTY)
     keys[short] = nearest(codes, codes, k, pool, "Widening", short)
-    return keys
-
-
-@kernel
-def _rescore(codes: np.ndarray, first: int, ids: np.ndarray) -> np.ndarray:
-    """Keys for faiss's ids. It marks a missing neighbour with -1, and among duplicates a row need not come first."""
-    keys = np.full(ids.shape, EMPTY)
-    for at in range(len(ids)):
-        for rank, other in enumerate(ids[at]):
-            if other >= 0 and other != first + at:
-                keys[at, rank] = make_key(dot(codes, first + at, codes, other), other)
     return keys

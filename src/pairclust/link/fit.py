@@ -1,5 +1,6 @@
 """The training loop of both methods."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Literal
@@ -36,6 +37,8 @@ def fit(
     start: Layers, batch: Batch, count: int, recipe: Recipe, pool: Pool, rng: np.random.Generator
 ) -> tuple[Layers, list[float]]:
     """Minimise weighted cross-entropy over `count` examples. Returns the layers and each epoch's mean loss."""
+    # By default PyTorch's threads spin while they wait, which makes small batches ten times slower on shared cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     import torch
 
     torch.set_num_threads(pool.threads)

@@ -15,7 +15,7 @@ from pairclust.link.paper import method as paper
 from pairclust.link.paper.mining import default_k
 from pairclust.link.relational import pretraining
 from pairclust.link.relational import training as relational
-from pairclust.link.relational.worlds import Source
+from pairclust.link.relational.sources import Source
 from pairclust.settings import Compute, Mining, Search, Training
 
 VALIDATION_SHARE = 0.2

@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from pairclust.compute import Pool
+from pairclust.compute import Pool, spans
 from pairclust.knn import Graph
 from pairclust.knn.cells import components, group_by
 from pairclust.knn.codes import take
 from pairclust.knn.graph import graph_of
-from pairclust.knn.keys import rows_of, similarities_of
+from pairclust.knn.keys import EMPTY, rows_of, similarities_of
 from pairclust.knn.probe import nearest
+from pairclust.knn.rescore import best_among
 from pairclust.link.relational.gauge import RESOLUTION
 from pairclust.settings import Search
 
 NEAR = 0.025  # of the distance between strangers
-REPAIR_UP_TO = 20_000  # neighbour lists; beyond that a new search is quicker
+SEARCH_UP_TO = 4000  # broken neighbour lists that are worth an exact search each
+DONORS = 6
 
 
 def without_copies(
@@ -35,8 +37,20 @@ def _restricted(graph: Graph, kept: np.ndarray, codes: np.ndarray, search: Searc
     numbers[kept] = np.arange(len(kept))
     ids, similarities = numbers[graph.ids[kept]], graph.similarities[kept]
     broken = np.flatnonzero((ids < 0).any(axis=1))
-    if len(broken) > REPAIR_UP_TO or k >= len(kept):
+    if len(broken) > SEARCH_UP_TO:  # most lists have lost a neighbour or two, whom their neighbours' lists can replace
+        keys = np.empty((len(broken), k), np.int64)
+        pool.here.fill(keys, _topped_up, (codes, ids), spans(len(broken), 2**12), "Searching", broken)
+        ids[broken], similarities[broken] = rows_of(keys), similarities_of(keys)
+        broken = broken[keys[:, -1] == EMPTY]
+    if len(broken) > SEARCH_UP_TO or k >= len(kept):
         return graph_of(codes, k, search, pool)
     keys = nearest(codes, codes, k, pool, "Searching", broken)
     ids[broken], similarities[broken] = rows_of(keys), similarities_of(keys)
     return Graph(ids, similarities, graph.recall)
+
+
+def _topped_up(codes: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    own = ids[rows]
+    donors = np.take_along_axis(own, np.argsort(own < 0, axis=1, kind="stable")[:, :DONORS], axis=1)
+    theirs = np.where(donors[:, :, None] < 0, -1, ids[donors]).reshape(len(rows), -1)
+    return best_among(codes, own.shape[1], rows, np.hstack([own, theirs]))

@@ -30,7 +30,7 @@ def shape_of(codes: np.ndarray, similarities: np.ndarray) -> tuple[float, np.nda
             np.log([mean, min(len(codes), 1000), radii.std() + 0.01, spectrum @ spectrum]),
             np.log(np.quantile(distances, (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)) / mean + 0.01),
             np.quantile(radii, spread),
-            np.cumsum(spectrum)[np.minimum([0, 1, 3, 7, 15], len(faces) - 1)],
+            np.log(np.cumsum(spectrum)[np.minimum([0, 1, 3, 7, 15], len(faces) - 1)]),
             np.quantile(near[:, 0], spread),
             np.quantile(near[:, -1], spread),
             np.quantile(np.diff(near, axis=1, append=near[:, -1:]).max(axis=1), spread),

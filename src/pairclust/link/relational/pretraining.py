@@ -12,13 +12,15 @@ from pairclust.link.network import Layers
 from pairclust.link.relational.edges import K
 from pairclust.link.relational.gauge import shape_of
 from pairclust.link.relational.lessons import Lessons, gather
+from pairclust.link.relational.sources import Source, imagined, recast
 from pairclust.link.relational.teaching import searched, teach, teach_pairs, visit
-from pairclust.link.relational.worlds import Source, World, faithful, imagined, recast, varied
+from pairclust.link.relational.worlds import World, blob, faithful, varied
 from pairclust.progress import shown_by, track
 
 # Worlds in each generation. A noisy oracle clusters the first, and the model of each generation clusters the next.
 GENERATIONS = 100, 300, 700, 1200, 1700
 PER_ROUND = 130
+BLOB_SHARE = 0.025
 HIDDEN, RECIPE = (128, 64, 32), Recipe("adamw", epochs=8, batch_size=1024, learning_rate=4e-3, weight_decay=0.2)
 GAUGE_SOURCES, GAUGE_WORLDS = 1200, 12
 GAUGE_HIDDEN, GAUGE_RECIPE = (
@@ -31,6 +33,8 @@ def pretrain(sources: Sequence[Source], effort: float, pool: Pool, rng: np.rando
     """`effort` scales the number of worlds, and with it the time."""
 
     def world(rng: np.random.Generator) -> World:
+        if rng.random() < BLOB_SHARE:
+            return blob(rng)
         source = _pick(sources, 0.38, rng)
         return faithful(source, rng) if rng.random() < 0.08 else varied(source, rng)
 
@@ -53,10 +57,10 @@ def _pick(sources: Sequence[Source], imagined_share: float, rng: np.random.Gener
 
 def _train_gauge(sources: Sequence[Source], count: int, pool: Pool, rng: np.random.Generator) -> Layers:
     def measure(rng: np.random.Generator) -> Lessons:
-        source, features, shares = _pick(sources, 0.18, rng), [], []
+        source, features, shares = _pick(sources, 0.3, rng), [], []
         with shown_by(None):
             for _ in range(GAUGE_WORLDS):
-                world = varied(source, rng, small_share=0.65, largest=2000)
+                world = blob(rng) if rng.random() < BLOB_SHARE else varied(source, rng, small_share=0.65, largest=2000)
                 codes, graph = searched(world)
                 mean, shape = shape_of(codes, graph.similarities)
                 features.append(shape)

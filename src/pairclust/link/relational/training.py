@@ -6,14 +6,16 @@ from functools import partial
 import numpy as np
 
 from pairclust.compute import Pool
+from pairclust.errors import InputError
 from pairclust.knn.codes import encode
 from pairclust.link.examples import Examples, Labelled, Trained
 from pairclust.link.fit import Recipe
 from pairclust.link.model import Model, bundled_model
 from pairclust.link.relational.lessons import Lessons, gather, lessons_from
 from pairclust.link.relational.method import Prepared, cluster, prepare
+from pairclust.link.relational.sources import Source
 from pairclust.link.relational.teaching import teach_pairs, visit
-from pairclust.link.relational.worlds import Source, World, faithful, varied
+from pairclust.link.relational.worlds import World, faithful, varied
 from pairclust.metrics import evaluate
 from pairclust.settings import Mining, Search, Training
 
@@ -58,6 +60,8 @@ def _lessons(people: Labelled, model: Model, most: int, pool: Pool, rng: np.rand
     per_round = int(np.clip(len(people.labels) // 10, PER_ROUND, WORLDS * PER_ROUND))
     whole = lessons_from(_prepared(people, model, pool), people.labels, model.layers, per_round, pool, rng)
     worlds = visit(partial(_world, Source(people.embeddings, people.labels)), WORLDS, model, PER_ROUND, pool, rng)
+    if not any(len(lesson.weights) for lesson in whole):
+        raise InputError("the labelled faces are all copies of one embedding. Label different photos.")
     lessons = gather(whole + worlds)
     kept = np.sort(rng.permutation(len(lessons.weights))[:most])
     return Lessons(*(array[kept] for array in lessons))

@@ -1,0 +1,89 @@
+"""Labelled sets that worlds are drawn from: real ones, real ones recast as other people, and imagined ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pairclust.knn.cells import Cells, group_by
+from pairclust.synthetic import Population, generate
+
+LARGEST = 7000  # faces in a world
+
+
+class Source(NamedTuple):
+    embeddings: np.ndarray
+    labels: np.ndarray  # from 0 with none skipped; -1 where unknown
+
+    @property
+    def people(self) -> Cells:
+        return group_by(self.labels, int(self.labels.max()) + 1)
+
+
+def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    rows = rows.astype(np.float32)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def imagined(rng: np.random.Generator) -> Source:
+    """A labelled set from an imaginary embedder."""
+    dim, rank = int(rng.choice([64, 128, 192])), log_uniform(8, 70, rng)
+    # The fewer the dimensions, the nearer the nearest stranger, and the closer a usable embedder keeps one person.
+    within = rng.uniform(0.19, 0.34) * (rank / 15) ** 0.33
+    plain = rng.random() < 0.15  # round, well separated blobs
+    if plain:
+        rank, within = dim * log_uniform(0.1, 8, rng), min(within, 0.55) * log_uniform(0.05, 1.1, rng)
+    variation, texture = np.sqrt(within / (1 - within)), max(rng.uniform(-1, 1), 0) if plain else 1
+    drift, noise, sway = variation * np.sqrt(rng.dirichlet([2, 9, 2]))
+    population = Population(
+        rank=rank / dim,
+        kinship=texture * rng.uniform(0.15, 0.5),
+        divide=texture * rng.uniform(0, 0.8) ** 1.5,
+        twins=texture * 0.6 * rng.random() ** 4,
+        crowding=texture * rng.uniform(0, 0.3),
+        squeeze=rng.uniform(0.2, 0.9),
+        drift=texture * drift,
+        fashion=texture * variation * rng.uniform(0, 0.7),
+        noise=noise,
+        sway=texture * sway,
+        unevenness=texture * rng.uniform(0.1, 0.35),
+        care=texture * rng.uniform(0.02, 0.15),
+        repeats=texture * rng.uniform(0, 0.15),
+        size_spread=max(rng.uniform(-0.3, 2.6), 0),
+    )
+    people = round(LARGEST / log_uniform(1.5, rng.choice([30, 30, 30, 250, 1000]), rng))
+    embeddings, labels = generate(LARGEST, people, dim, int(rng.integers(2**31)), population)
+    if people >= 20:  # whether the embedder has a mean is left to the worlds
+        embeddings -= embeddings[np.unique(labels, return_index=True)[1]].mean(axis=0)
+    return Source(embeddings, labels)
+
+
+def recast(source: Source, rng: np.random.Generator) -> Source:
+    """Deal each person's faces out to new people who resemble them. How the photos vary stays real."""
+    people = source.people
+    faces, old = unit_rows(source.embeddings[people.members]), source.labels[people.members]
+    # With few faces there is no telling the person from the photo, so those people stay as they are.
+    known = people.sizes >= min(5, people.sizes.max())
+    cuts = np.cumsum(
+        np.ceil(log_uniform(0.5, 20, rng) * rng.lognormal(0, rng.uniform(0.1, 1.8), len(faces))).astype(int)
+    )
+    starts = np.isin(np.arange(len(faces)), cuts) & known[old] | (people.places == 0)
+    new, parent = np.cumsum(starts) - 1, old[starts]
+
+    centred = faces - faces.mean(axis=0)
+    centres = np.add.reduceat(centred, people.starts[:-1]) / people.sizes[:, None]
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    own = unit_rows(rng.standard_normal((len(parent), len(axes)), np.float32) * np.sqrt(variances.clip(1e-12)) @ axes.T)
+    likeness = np.where(known, rng.uniform(0.4, 0.9) * rng.beta(2, 1.5, len(centres)), 1)[parent, None]
+    shifts = (likeness - 1) * centres[parent] + np.sqrt(1 - likeness**2) * np.linalg.norm(
+        centres[known], axis=1
+    ).mean() * own
+    if rng.random() < 0.6:  # an embedder that tells one group of people apart less well than the rest
+        crowd = (rng.random(len(centres)) < rng.uniform(0.05, 0.4))[parent] & known[parent]
+        apart, middle = rng.uniform(0.68, 0.92), centres[parent[crowd.argmax()]]
+        shifts[crowd] += (apart - 1) * (centres[parent] + shifts)[crowd] + np.sqrt(1 - apart**2) * middle
+        faces -= crowd[new, None] * (1 - apart ** rng.uniform(0.2, 0.9)) * (centred - centres[old]).astype(np.float32)
+    return Source(faces + shifts.astype(np.float32)[new], new.astype(np.int32))
