@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import faiss_rival, report
+from benchmarks.infomap_rival import COSINE, NEIGHBOURS
 from benchmarks.measure import Cost, measure
 from benchmarks.truth import K, true_neighbours
 from pairclust.compute.opening import usable_cores
@@ -26,6 +27,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--embeddings", type=Path, help="an .npy file to use in place of generated faces")
     parser.add_argument("--labels", type=Path, help="its labels, as .npy; without them only the search is compared")
     parser.add_argument("--index", action="append", help="a faiss index to try, such as 'IVF2048,PQ64x4fs,RFlat 10'")
+    parser.add_argument("--cosine", type=float, default=COSINE, help="Infomap's threshold")
+    parser.add_argument("--seed", type=int, default=0, help="of the generated faces")
     parser.add_argument("--alone", action="store_true", help="time pairclust without the rivals")
     parser.add_argument("--out", type=Path, default=Path("outputs/benchmark"), help="where OUT.md and OUT.png go")
     return parser.parse_args()
@@ -40,7 +43,7 @@ def compare(args: argparse.Namespace, scratch: Path) -> str:
     labels = np.load(args.labels) if args.labels else None
     if not args.embeddings:
         count = QUICK if args.quick else FULL
-        embeddings, labels = generate(count, count // FACES_A_PERSON, 256)
+        embeddings, labels = generate(count, count // FACES_A_PERSON, 256, args.seed)
         np.save(source, embeddings)
     embeddings = np.load(source, mmap_mode="r")
     truth = true_neighbours(embeddings)
@@ -65,10 +68,13 @@ def compare(args: argparse.Namespace, scratch: Path) -> str:
     if not args.alone:
         indexes = args.index or faiss_rival.candidates(*embeddings.shape)[: 2 if args.quick else None]
         choice = faiss_rival.fastest(embeddings, truth, indexes, say)
-        search = measure([sys.executable, "-m", "benchmarks.faiss_rival", source, choice, graph])
+        search = measure([sys.executable, "-m", "benchmarks.faiss_rival", source, choice, K, graph])
         searches.append(searched(f"faiss `{choice.replace('|', ' ')}`", search))
         if labels is not None:
-            infomap = measure([sys.executable, "-m", "benchmarks.infomap_rival", graph, scratch / "modules.npy"])
+            search = measure([sys.executable, "-m", "benchmarks.faiss_rival", source, choice, NEIGHBOURS, graph])
+            infomap = measure(
+                [sys.executable, "-m", "benchmarks.infomap_rival", graph, args.cosine, scratch / "modules.npy"]
+            )
             cost = Cost(search.seconds + infomap.seconds, max(search.gigabytes, infomap.gigabytes))
             clusterings.append(clustered("faiss + Infomap", cost, np.load(scratch / "modules.npy")))
 

@@ -1,6 +1,6 @@
 """The rival search: the fastest faiss index that reaches the recall, build included.
 
-`python -m benchmarks.faiss_rival EMBEDDINGS INDEX GRAPH` writes its graph.
+`python -m benchmarks.faiss_rival EMBEDDINGS INDEX K GRAPH` writes its graph.
 """
 
 import sys
@@ -21,13 +21,15 @@ def candidates(count: int, dim: int) -> list[str]:
     cells, fine, coarse = 2 ** round(np.log2(2.5 * count**0.5)), f"PQ{dim // 2}x4fs,RFlat", f"PQ{dim // 4}x4fs,RFlat"
     return [
         f"IVF{cells},{coarse} 10",
-        f"IVF{cells},{coarse} 5",
         f"IVF{2 * cells},{coarse} 5",
+        f"IVF{cells},{coarse} 5",
         f"IVF{2 * cells}({coarse}),{coarse} 5",
         f"IVF{cells // 2},{coarse} 10",
         f"IVF{cells},PQ{dim // 8}x4fs,RFlat 10",
         f"IVF{cells},{fine} 10",
+        f"IVF{cells},SQ8 5",
         "HNSW16",
+        "HNSW16,SQ8",
         "Flat",
     ]
 
@@ -46,14 +48,16 @@ def build(embeddings: np.ndarray, description: str) -> Any:
     return index
 
 
-def search(index: Any, embeddings: np.ndarray, rows: np.ndarray, setting: str) -> tuple[np.ndarray, np.ndarray]:
-    """The K nearest others of `rows`, and their similarities."""
+def search(
+    index: Any, embeddings: np.ndarray, rows: np.ndarray, setting: str, k: int = K
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `k` nearest others of `rows`, and their similarities."""
     space: Any = faiss.ParameterSpace()
     space.set_index_parameters(index, setting)
-    similarities, ids = index.search(embeddings[rows], K + 1)
+    similarities, ids = index.search(embeddings[rows], k + 1)
     others = ids != rows[:, None]
     others[others.all(axis=1), -1] = False
-    return ids[others].reshape(-1, K).astype(np.int32), similarities[others].reshape(-1, K)
+    return ids[others].reshape(-1, k).astype(np.int32), similarities[others].reshape(-1, k)
 
 
 def fastest(embeddings: np.ndarray, truth: Truth, descriptions: list[str], say: Callable[[str], None]) -> str:
@@ -83,15 +87,16 @@ def _ladders(description: str) -> list[list[str]]:
     if description.startswith("IVF"):
         cells = int(description[3:].split(",")[0].split("(")[0])
         widths = np.unique(np.geomspace(4, cells, 28).astype(int))
-        return [[f"nprobe={width},k_factor_rf={factor}" for width in widths] for factor in (1, 2, 4, 12)]
+        refinements = [f",k_factor_rf={factor}" for factor in (1, 2, 4, 12)] if "RFlat" in description else [""]
+        return [[f"nprobe={width}{refinement}" for width in widths] for refinement in refinements]
     return [[""]]
 
 
-def main(source: str, choice: str, out: str) -> None:
+def main(source: str, choice: str, k: str, out: str) -> None:
     embeddings, (description, setting) = unit(np.load(source, mmap_mode="r")), choice.split("|")
     index = build(embeddings, description)
     blocks = np.array_split(np.arange(len(embeddings)), len(embeddings) // 2**14 + 1)
-    ids, similarities = zip(*(search(index, embeddings, rows, setting) for rows in blocks), strict=True)
+    ids, similarities = zip(*(search(index, embeddings, rows, setting, int(k)) for rows in blocks), strict=True)
     np.savez(out, ids=np.concatenate(ids), similarities=np.concatenate(similarities))
 
 

@@ -15,7 +15,7 @@ from benchmarks.truth import K, true_neighbours
 from pairclust.knn import build_graph
 from pairclust.link import cluster
 from pairclust.metrics import evaluate
-from pairclust.settings import Compute
+from pairclust.settings import Compute, Search
 from pairclust.synthetic import generate
 
 T = TypeVar("T")
@@ -40,6 +40,7 @@ def main() -> None:
     args = parser.parse_args()
     compute = Compute(device=args.device)
     embeddings, labels = generate(args.faces, max(args.faces // 68, 1), 256)
+    build_graph(embeddings[:5000], K, Search("partitioned", 0.999), compute)  # compiles the search for large sets
     truth = true_neighbours(embeddings)
     searches: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         "pairclust knn": lambda faces: build_graph(faces, K, compute=compute).ids,

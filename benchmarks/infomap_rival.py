@@ -1,6 +1,6 @@
 """The rival clustering: Infomap on a neighbour graph, as face-clustering scripts run it.
 
-`python -m benchmarks.infomap_rival GRAPH LABELS` writes its labels.
+`python -m benchmarks.infomap_rival GRAPH COSINE LABELS` writes its labels.
 """
 
 import sys
@@ -24,10 +24,10 @@ def infomap_labels(ids: np.ndarray, similarities: np.ndarray, threshold: float, 
     return labels
 
 
-def main(source: str, out: str) -> None:
+def main(source: str, cosine: str, out: str) -> None:
     with np.load(source) as graph:
-        ids, similarities = (graph[name][:, :NEIGHBOURS].copy() for name in ("ids", "similarities"))
-    np.save(out, infomap_labels(ids, similarities, COSINE))
+        ids, similarities = (graph[name] for name in ("ids", "similarities"))
+    np.save(out, infomap_labels(ids, similarities, float(cosine)))
 
 
 if __name__ == "__main__":

@@ -86,3 +86,12 @@ def test_tls(faces, tmp_path):
         with pytest.raises(InputError, match="not encrypted"):
             build_graph(faces[:500], 5, compute=Compute(scheduler=address.replace("tls:", "tcp:"), **files))
     np.testing.assert_array_equal(graph.ids, build_graph(faces[:500], 5).ids)
+
+
+def test_losing_every_worker_is_an_error_and_not_a_hang(tmp_path, monkeypatch):
+    with LocalCluster(n_workers=1, **LOCAL) as started, open_pool(Compute(scheduler=started.scheduler_address)) as pool:
+        monkeypatch.setattr("pairclust.compute.dask_pool.PATIENCE", 0.5)
+        started.scale(0)
+        started.sync(started._correct_state)
+        with pytest.raises(InputError, match="lost its workers"):
+            list(pool.map(abs, (), [(-1,)], 1))

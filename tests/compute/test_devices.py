@@ -40,6 +40,7 @@ def test_both_kernels_return_the_same_keys(device, seed, k, cells, shared_mean):
 @pytest.mark.parametrize("free_bytes", [2**28, 2**17])
 def test_the_graph_is_the_same_also_when_the_data_exceed_the_memory(device, backend, free_bytes, monkeypatch):
     monkeypatch.setattr(scan_gpu, "_free_bytes", lambda device: free_bytes)
+    monkeypatch.setattr(scan_gpu, "SURVIVORS", free_bytes)
     codes = encode(generate(1200, 60, 64)[0], Pool())
     ours, theirs = (graph_of(codes, 12, Search(backend), Pool(2, d)) for d in ("cpu", device))
     np.testing.assert_array_equal(ours.ids, theirs.ids)

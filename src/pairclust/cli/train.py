@@ -1,5 +1,6 @@
 """`pairclust train`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -27,4 +28,7 @@ def train(
     with formats.about(source):
         trained = link.learn(faces.embeddings, people, mining, training, search, compute)
     formats.write_model(out, trained.model)
+    if trained.model is link.bundled_model():
+        reason = "did no better on the validation people" if trained.scores else "needs 8 people with two faces or more"
+        print(f"Training {reason}, so {out} holds the bundled model.", file=sys.stderr)
     print_figures({**trained.scores, "written": str(out)})

@@ -1,28 +1,23 @@
-"""A pool on a Dask cluster. Large arrays go to shared storage once, and workers read the rows that they need."""
+"""A pool on a Dask cluster."""
 
-import io
 import pickle
 import tempfile
-import weakref
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import lru_cache
-from itertools import count as counter
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import numpy as np
-
 from pairclust.compute.device import resolve_device
 from pairclust.compute.pool import Pool, in_order
+from pairclust.compute.store import Store, let_go, unpack
 from pairclust.errors import InputError
 from pairclust.settings import Compute
 
 T = TypeVar("T")
 
-SHARE_FROM = 2**14  # bytes
 PATIENCE = 30  # seconds to wait for the scheduler, and for a first worker
 
 
@@ -31,9 +26,7 @@ class DaskPool(Pool):
 
     def __init__(self, client: Any, folder: Path, device: str, local: Pool) -> None:
         super().__init__(sum(client.nthreads().values()), device)
-        self._client, self._folder, self._local = client, folder, local
-        self._files: dict[int, Path] = {}
-        self._numbers = counter()
+        self._client, self._store, self._local = client, Store(folder), local
 
     @property
     def here(self) -> Pool:
@@ -42,52 +35,34 @@ class DaskPool(Pool):
     def map(
         self, function: Callable[..., T], common: tuple[Any, ...], tasks: Iterable[tuple[Any, ...]], count: int
     ) -> Iterator[T]:
-        message = io.BytesIO()
-        pickler = pickle.Pickler(message)
-        pickler.persistent_id = self._share  # type: ignore[method-assign]
-        pickler.dump((function, common))
-        size, rest = (
-            min(max(count // (4 * self.threads), 1), 16),
-            iter(tasks),
-        )  # tasks a batch, to outweigh Dask's overhead
+        message, rest = self._store.pack((function, common)), iter(tasks)
+        size = min(max(count // (4 * self.threads), 1), 16)  # tasks a batch, to outweigh Dask's overhead
         batches = iter(lambda: list(islice(rest, size)), [])
 
         def submit(batch: list[tuple[Any, ...]]) -> Any:
-            return self._client.submit(_run, message.getvalue(), pickle.dumps(batch), pure=False)
+            return self._client.submit(_run, message, pickle.dumps(batch), pure=False)
 
-        for results in in_order(submit, batches, 3 * self.threads):
+        for results in in_order(submit, self._result, batches, 3 * self.threads):
             yield from results
 
-    def _share(self, value: object) -> str | None:
-        """The file that holds a large array, for as long as the array lives. It must not change meanwhile."""
-        if not isinstance(value, np.ndarray) or value.nbytes < SHARE_FROM:
-            return None
-        if id(value) not in self._files:
-            path = self._folder / f"{next(self._numbers)}.npy"
-            np.save(path, value)
-            self._files[id(value)] = path
-            weakref.finalize(value, _forget, self._files, id(value))
-        return str(self._files[id(value)])
+    def _result(self, future: Any) -> Any:
+        """Wait as long as the cluster has workers; Dask alone would wait for ever."""
+        from distributed import KilledWorker
 
-
-def _forget(files: dict[int, Path], key: int) -> None:
-    files.pop(key).unlink(missing_ok=True)
-
-
-@lru_cache(maxsize=1)
-def _unpack(message: bytes) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-    unpickler = pickle.Unpickler(io.BytesIO(message))
-    unpickler.persistent_load = lambda path: np.asarray(np.load(path, mmap_mode="r"))  # type: ignore[method-assign]
-    return unpickler.load()
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    return future.result(PATIENCE)
+                self._client.wait_for_workers(1, PATIENCE)
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise InputError(
+                f"the Dask cluster lost its workers or its scheduler ({error}). See their logs."
+            ) from error
 
 
 def _run(message: bytes, batch: bytes) -> list[Any]:
-    function, common = _unpack(message)
+    function, common = unpack(message)
     return [function(*common, *task) for task in pickle.loads(batch)]
-
-
-def _let_go() -> None:
-    _unpack.cache_clear()
 
 
 def _inspect(folder: str, device: str) -> tuple[bool, str]:
@@ -117,7 +92,7 @@ def open_dask_pool(compute: Compute, local: Pool) -> Iterator[Pool]:
             yield DaskPool(client, folder, "cuda" if set(devices) == {"cuda"} else "cpu", local)
         finally:
             with suppress(OSError):
-                client.run(_let_go, on_error="ignore")
+                client.run(let_go, on_error="ignore")
 
 
 def _connect(compute: Compute) -> Any:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pairclust.errors import InputError
 
-CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+# For each version of cgroups: its folder, the file of its limit, and the line of memory.stat that cannot be freed.
+CONTAINERS = ("/sys/fs/cgroup", "memory.max", "anon"), ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss")
 
 
 def available_memory() -> float:
@@ -16,9 +17,10 @@ def available_memory() -> float:
     with suppress(OSError):
         free = re.findall(r"^(?:MemAvailable|SwapFree):\s+(\d+)", Path("/proc/meminfo").read_text(), re.MULTILINE)
         limits.append(1024 * sum(map(int, free)) or inf)
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # the file says "max" where there is no limit
-            limits.append(int(Path(path).read_text()))
+    for folder, limit, held in CONTAINERS:
+        with suppress(OSError, ValueError, KeyError):  # the file says "max" where there is no limit
+            usage = dict(line.split() for line in Path(folder, "memory.stat").read_text().splitlines())
+            limits.append(int(Path(folder, limit).read_text()) - int(usage[held]))
     return min(limits)
 
 

@@ -17,7 +17,7 @@ def usable_cores() -> int:
 @contextmanager
 def open_pool(compute: Compute) -> Iterator[Pool]:
     device = "auto" if compute.scheduler and compute.device == "cuda" else compute.device  # the workers have the GPUs
-    local = Pool(compute.threads or usable_cores(), resolve_device(device))
+    local = Pool(compute.threads or usable_cores(), resolve_device(device), device != "cpu")
     with ExitStack() as stack:
         # The pool supplies the threads, and BLAS threads inside each would only fight for the same cores.
         with suppress(ImportError):  # a bare GPU host may lack this package, and then only loses speed

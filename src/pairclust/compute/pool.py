@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,9 +21,10 @@ def spans(count: int, size: int) -> list[slice]:
 class Pool:
     """Threads of this process. Work is cut up without regard to their number, so results do not depend on it."""
 
-    def __init__(self, threads: int = 1, device: str = "cpu") -> None:
+    def __init__(self, threads: int = 1, device: str = "cpu", may_use_gpus: bool = False) -> None:
         self.threads = threads
-        self.device = device
+        self.device = device  # for PyTorch
+        self.may_use_gpus = may_use_gpus  # for faiss, which may see some that PyTorch does not
 
     def map(
         self, function: Callable[..., T], common: tuple[Any, ...], tasks: Iterable[tuple[Any, ...]], count: int
@@ -33,7 +34,9 @@ class Pool:
             yield from (function(*common, *task) for task in tasks)
             return
         with ThreadPoolExecutor(self.threads) as executor:
-            yield from in_order(lambda task: executor.submit(function, *common, *task), tasks, 3 * self.threads)
+            yield from in_order(
+                lambda task: executor.submit(function, *common, *task), Future.result, tasks, 3 * self.threads
+            )
 
     def fill(
         self,
@@ -57,16 +60,18 @@ class Pool:
         return self
 
 
-def in_order(submit: Callable[[Any], Any], tasks: Iterable[Any], ahead: int) -> Iterator[Any]:
+def in_order(
+    submit: Callable[[Any], Any], result: Callable[[Any], Any], tasks: Iterable[Any], ahead: int
+) -> Iterator[Any]:
     """Yield each task's result, with at most `ahead` futures alive, which bounds the memory in flight."""
     pending: deque[Any] = deque()
     try:
         for task in tasks:
             pending.append(submit(task))
             if len(pending) >= ahead:
-                yield pending.popleft().result()
+                yield result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result(pending.popleft())
     finally:
         for future in pending:
             future.cancel()

@@ -11,6 +11,8 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
+from pairclust.compute.jit import kernel
+
 ROW_ALIGN = 32
 TILE = 4
 
@@ -82,6 +84,12 @@ def _rows(context: Any, builder: Any, kind: Any, array: Any, numbers: list[Any])
     width = builder.extract_value(matrix.shape, 1)
     numbers = [number if number.type == width.type else builder.sext(number, width.type) for number in numbers]
     return [builder.gep(matrix.data, [builder.mul(number, width)]) for number in numbers], width
+
+
+@kernel
+def four_from(start: int, stop: int) -> tuple[int, int, int, int]:
+    """A tile's rows. At the edge the last is repeated."""
+    return start, min(start + 1, stop - 1), min(start + 2, stop - 1), min(start + 3, stop - 1)
 
 
 @intrinsic

@@ -1,7 +1,7 @@
 """Embeddings as unit rows in 16-bit fixed point.
 
 Codes take half the memory of float32 and multiply twice as fast. Their products are integers, so a similarity is the
-same on every processor and for any split of the work. It is within about 0.0001 of the float64 cosine.
+same on every processor and for any split of the work. It is usually within 0.0001 of the float64 cosine.
 """
 
 import numba
@@ -53,6 +53,8 @@ def _write_codes(rows: np.ndarray, out: np.ndarray, lengths: np.ndarray) -> None
 
 def directions(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The codes of `rows`, and their lengths."""
+    if rows.dtype.itemsize > 4 and rows.dtype.kind == "f":  # into float32's range, by a power of two, which is exact
+        rows = np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1])
     rows = np.ascontiguousarray(rows, np.float32).view()
     rows.flags.writeable = False  # so that memory-mapped files do not need a second compilation
     codes, lengths = empty_codes(*rows.shape), np.empty(len(rows))
@@ -61,8 +63,7 @@ def directions(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _checked_codes(rows: np.ndarray, numbers: range) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        codes, lengths = directions(rows)
+    codes, lengths = directions(rows)
     for row in np.flatnonzero(~np.isfinite(lengths) | (lengths == 0))[:1]:
         fault = "is all zeros" if lengths[row] == 0 else "holds NaN or infinity"
         raise InputError(f"row {numbers[row]} (counting from 0) {fault}. Remove that face, or embed it again.")
@@ -101,6 +102,15 @@ def check_embeddings(embeddings: np.ndarray) -> None:
     matrix = as_matrix(embeddings)
     for block in row_blocks(matrix):
         _checked_codes(matrix[block], range(len(matrix))[block])
+
+
+def are_copies(codes: np.ndarray, left: np.ndarray, right: np.ndarray, similarities: np.ndarray) -> np.ndarray:
+    """Whether rows `left` and `right` are equal. Rounding can leave the similarity of equal rows a little below 1."""
+    equal = similarities > 0.99
+    suspects = np.flatnonzero(equal)
+    for part in spans(len(suspects), 2**12):
+        equal[suspects[part]] = (codes[left[suspects[part]]] == codes[right[suspects[part]]]).all(axis=1)
+    return equal
 
 
 def decode(codes: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from pairclust.compute import Pool, kernel, spans
-from pairclust.compute.simd import TILE, lowest_bit, tile
+from pairclust.compute.simd import TILE, four_from, lowest_bit, tile
 from pairclust.knn.cells import Cells
 from pairclust.knn.keys import make_key, merge_lists
 from pairclust.knn.probe import nearest, probe
@@ -57,9 +57,6 @@ def _visit_both(
 ) -> None:
     scores, b_shift = np.empty(TILE * TILE, np.int32), a_stop - a_start - b_start
 
-    def four(at: int, stop: int) -> tuple[int, int, int, int]:
-        return at, min(at + 1, stop - 1), min(at + 2, stop - 1), min(at + 3, stop - 1)
-
     def offer(slot: int, key: int) -> None:
         if key > floors[slot]:
             found[slot, counts[slot]] = key
@@ -70,10 +67,10 @@ def _visit_both(
     for first in range(b_start, b_stop, strip):
         end = min(first + strip, b_stop)
         for i in range(a_start, a_stop, TILE):
-            ours = bars_of(floors, four(i - a_start, a_stop - a_start))
+            ours = bars_of(floors, four_from(i - a_start, a_stop - a_start))
             for j in range(first, end, TILE):
-                theirs = bars_of(floors, four(j + b_shift, end + b_shift))
-                hits = tile(codes, four(i, a_stop), codes, four(j, end), ours, theirs, scores)
+                theirs = bars_of(floors, four_from(j + b_shift, end + b_shift))
+                hits = tile(codes, four_from(i, a_stop), codes, four_from(j, end), ours, theirs, scores)
                 while hits:
                     hit = lowest_bit(hits)
                     hits &= hits - 1

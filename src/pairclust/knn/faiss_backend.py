@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pairclust.compute import Pool, spans
+from pairclust.compute.memory import require_memory
 from pairclust.errors import InputError
 from pairclust.knn.codes import decode
 from pairclust.knn.keys import EMPTY
@@ -19,7 +20,7 @@ BLOCK = 2**15
 
 
 def faiss_search(
-    codes: np.ndarray, k: int, target: float, pool: Pool, rng: np.random.Generator, use_gpus: bool
+    codes: np.ndarray, k: int, target: float, pool: Pool, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
     """Keys of each row's `k` nearest others, and their measured recall@10."""
     try:
@@ -27,8 +28,9 @@ def faiss_search(
     except ImportError as error:
         raise InputError("the faiss backend needs faiss. Install pairclust's extra `cpu` or `gpu`.") from error
 
+    require_memory(2 * codes.nbytes + 8 * k * len(codes), "the faiss index")
     faiss.omp_set_num_threads(pool.threads)
-    on_gpus = use_gpus and faiss.get_num_gpus() > 0
+    on_gpus = pool.may_use_gpus and faiss.get_num_gpus() > 0
     cells = 1 if on_gpus or len(codes) <= FLAT_UP_TO else 2 * isqrt(len(codes))
     index: Any = faiss.index_factory(
         codes.shape[1], f"IVF{cells},Flat" if cells > 1 else "Flat", faiss.METRIC_INNER_PRODUCT

@@ -34,9 +34,15 @@ class Graph(NamedTuple):
             raise InputError(f"the graph is not one of these {count} faces. Build it again.")
         if self.ids.shape[1] < k:
             raise InputError(f"the graph has {self.ids.shape[1]} neighbours a face. Build it again with k = {k}.")
-        if k and not (self.ids.min() >= 0 and self.ids.max() < count and np.isfinite(self.similarities.sum())):
-            raise InputError("the graph holds impossible neighbours or similarities. Build it again.")
-        return self.cut(k)
+        if k and not (self.ids.dtype.kind in "iu" and self.ids.min() >= 0 and self.ids.max() < count):
+            raise InputError("the graph's ids are not all row numbers of these faces. Build it again.")
+        graph = self.cut(k)
+        if (graph.ids == np.arange(count)[:, None]).any():
+            raise InputError("the graph lists faces as their own neighbours. Leave those entries out.")
+        falling = graph.similarities[:, :-1] >= graph.similarities[:, 1:]
+        if not (falling.all() and (np.abs(graph.similarities) <= 1.01).all()):
+            raise InputError("the graph's similarities are not cosines, nearest first. Convert any distances.")
+        return graph
 
 
 def build_graph(embeddings: np.ndarray, k: int, search: Search = Search(), compute: Compute = Compute()) -> Graph:
@@ -66,7 +72,7 @@ def find_neighbours(codes: np.ndarray, k: int, search: Search, pool: Pool) -> tu
     if k == 0:
         return np.empty((len(codes), 0), np.int64), 1.0
     if search.backend == "faiss":
-        return faiss_search(codes, k, search.recall, pool, rng, pool.device == "cuda")
+        return faiss_search(codes, k, search.recall, pool.here, rng)
     small = len(codes) <= (EXACT_UP_TO if pool.device == "cpu" else EXACT_ON_GPU_UP_TO)
     if search.backend == "exact" or search.recall == 1 or (search.backend == "auto" and small):
         return exact_search(codes, k, pool), 1.0

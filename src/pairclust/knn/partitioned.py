@@ -40,13 +40,15 @@ def partitioned_search(
     keys = _probe_near_groups(index, k, pool, rng)
     _widen(index, keys, np.flatnonzero(keys[:, -1] == EMPTY), len(groups), pool)
 
-    probed = np.zeros(len(codes), np.int32)
-    for budget in BUDGETS:
+    probed, spent = np.zeros(len(codes), np.int32), 0.0
+    for budget in (*BUDGETS, None):
         sample = audit(codes, keys, pool, rng)
         if sample.recall - SAFETY * sample.error >= target:
             return keys, sample.recall
+        if budget is None:
+            break
         widths, cost = _plan(index, sample, budget * (1 - target))
-        if cost > EXACT_COST:
+        if (spent := spent + cost) > EXACT_COST:
             break
         for rows, width in zip(sample.strata, widths, strict=True):
             rows = rows[probed[rows] < width]
@@ -104,7 +106,7 @@ def _widen(index: _Index, keys: np.ndarray, rows: np.ndarray, width: int, pool: 
     codes, k = index.codes, keys.shape[1]
     rows = rows[np.argsort(index.labels[rows], kind="stable")]
     exact = width >= len(index.groups)
-    for part in spans(len(rows), 2 * PART_KEYS // (k if exact else k + width)):
+    for part in spans(len(rows), 2 * PART_KEYS // (k if exact else k + width) + 1):
         some = rows[part]
         if exact:
             better = nearest(codes, codes, k, pool, "Widening", some, keys[some, -1])

@@ -32,7 +32,7 @@ def probe(
     """
     floors = np.broadcast_to(EMPTY, len(rows)) if floors is None else floors
     reach = probes.shape[1] * len(base) // len(cells)
-    size = min(BLOCK_KEYS // (k + probes.shape[1]), max(BLOCK_PRODUCTS // reach, 256), 2**14)
+    size = min(BLOCK_KEYS // (k + probes.shape[1]) + 1, max(BLOCK_PRODUCTS // reach, 256), 2**14)
     kernel: Callable[..., np.ndarray] = scan
     if pool.device != "cpu":
         from pairclust.knn.scan_gpu import scan_gpu

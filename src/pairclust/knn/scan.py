@@ -3,7 +3,7 @@
 import numpy as np
 
 from pairclust.compute import kernel
-from pairclust.compute.simd import TILE, lowest_bit, prefetch, tile
+from pairclust.compute.simd import TILE, four_from, lowest_bit, prefetch, tile
 from pairclust.knn.cells import Cells, group_by
 from pairclust.knn.keys import EMPTY, make_key
 
@@ -71,8 +71,9 @@ def shed(keys: np.ndarray, count: int, k: int) -> tuple[int, int]:
 
 
 @kernel
-def _four(values: np.ndarray, at: int, last: int) -> tuple[int, int, int, int]:
-    return values[at], values[min(at + 1, last)], values[min(at + 2, last)], values[min(at + 3, last)]
+def _four(values: np.ndarray, at: int, stop: int) -> tuple[int, int, int, int]:
+    a, b, c, d = four_from(at, stop)
+    return values[a], values[b], values[c], values[d]
 
 
 @kernel
@@ -100,14 +101,14 @@ def _visit(
             for at in range(first, end):
                 prefetch(base, members[at])
             for v in range(visits[cell], visits[cell + 1], TILE):
-                q = _four(visitors, v, visits[cell + 1] - 1)
+                q = _four(visitors, v, visits[cell + 1])
                 real = (1 << (TILE * min(visits[cell + 1] - v, TILE))) - 1
                 lefts = rows[q[0]], rows[q[1]], rows[q[2]], rows[q[3]]
                 for ahead in range(v + TILE, min(v + 2 * TILE, len(visitors))):
                     prefetch(queries, rows[visitors[ahead]])
                 bars = bars_of(floors, q)
                 for at in range(first, end, TILE):
-                    hits = real & tile(queries, lefts, base, _four(members, at, end - 1), bars, None, scores)
+                    hits = real & tile(queries, lefts, base, _four(members, at, end), bars, None, scores)
                     while hits:
                         hit = lowest_bit(hits)
                         hits &= hits - 1

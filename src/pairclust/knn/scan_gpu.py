@@ -6,6 +6,7 @@ kept, and those few are multiplied again as integers.
 
 import threading
 import weakref
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from pairclust.knn.keys import EMPTY, LOW
 
 SLACK = 3e-3  # twice the worst rounding error of a half-precision product of unit rows
 RUN = 32  # adjacent products whose maximum stands for them all in the filter
+SURVIVORS = 2**24  # of the filter, at a time
 RESCORE_VALUES = 2**27
 
 _one_at_a_time = threading.Lock()
@@ -54,10 +56,10 @@ def scan_gpu(
             scores[:, len(ids) :] = -torch.inf
             if masked:
                 scores[:, : len(ids)].masked_fill_(~probed[:, owners[start : start + width]], -torch.inf)
-            query, column = _promising(scores, torch.maximum(best[:, -1], floor), k + skip_self)
-            keys = _products(left, query, right, column) << 32 | (LOW - ids[column])
-            keep = (keys > floor[query]) & ((ids[column] != own[query]) | (not skip_self))
-            best = _merge(best, query[keep], keys[keep])
+            for query, column in _promising(scores, torch.maximum(best[:, -1], floor), k + skip_self):
+                keys = _products(left, query, right, column) << 32 | (LOW - ids[column])
+                keep = (keys > floor[query]) & ((ids[column] != own[query]) | (not skip_self))
+                _merge(best, query[keep], keys[keep])
         return best.cpu().numpy()
 
 
@@ -81,16 +83,20 @@ def _half(codes: torch.Tensor) -> torch.Tensor:
     return codes.half().mul_(2**-15)
 
 
-def _promising(scores: torch.Tensor, floors: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
+def _promising(scores: torch.Tensor, floors: torch.Tensor, k: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     """The places of the scores that might be above their row's floor and among its `k` best."""
     runs = scores.view(len(scores), -1, RUN)
     maxima, bars = runs.amax(2), (floors >> 32) * 2.0**-30
     if maxima.shape[1] >= k:  # k runs reach this maximum, so the k-th best does
         bars = torch.maximum(bars, maxima.topk(k, sorted=False).values.amin(1))
     bars = bars - SLACK
-    query, run = torch.nonzero(maxima >= bars[:, None], as_tuple=True)
-    hit, place = torch.nonzero(runs[query, run] >= bars[query, None], as_tuple=True)
-    return query[hit], run[hit] * RUN + place
+    passing = maxima >= bars[:, None]
+    # Among copies nearly every score passes, so the rows are then taken a few at a time.
+    for part in spans(len(scores), max(SURVIVORS // (RUN * max(int(passing.sum(1).max()), 1)), 1)):
+        query, run = torch.nonzero(passing[part], as_tuple=True)
+        query = query + part.start
+        hit, place = torch.nonzero(runs[query, run] >= bars[query, None], as_tuple=True)
+        yield query[hit], run[hit] * RUN + place
 
 
 def _products(left: torch.Tensor, i: torch.Tensor, right: torch.Tensor, j: torch.Tensor) -> torch.Tensor:
@@ -100,9 +106,11 @@ def _products(left: torch.Tensor, i: torch.Tensor, right: torch.Tensor, j: torch
     return out
 
 
-def _merge(best: torch.Tensor, query: torch.Tensor, keys: torch.Tensor) -> torch.Tensor:
+def _merge(best: torch.Tensor, query: torch.Tensor, keys: torch.Tensor) -> None:
     """Add `keys` to the lists of their queries, which come in rising order."""
-    places = torch.arange(len(query), device=best.device) - torch.searchsorted(query, query)
-    new = best.new_full((len(best), int(places.max()) + 1 if len(places) else 0), EMPTY)
-    new[query, places] = keys
-    return torch.cat([best, new], 1).topk(best.shape[1]).values
+    if len(query):
+        rows, owners = torch.unique_consecutive(query, return_inverse=True)
+        places = torch.arange(len(query), device=best.device) - torch.searchsorted(query, query)
+        new = best.new_full((len(rows), int(places.max()) + 1), EMPTY)
+        new[owners, places] = keys
+        best[rows] = torch.cat([best[rows], new], 1).topk(best.shape[1]).values

@@ -41,6 +41,7 @@ def fit(
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     import torch
 
+    pool = pool.here
     torch.set_num_threads(pool.threads)
     layers = [
         (

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import get_args
 
 import numpy as np
@@ -12,6 +13,7 @@ import safetensors.numpy
 
 from pairclust.errors import InputError
 from pairclust.link.network import Layers
+from pairclust.link.relational.edges import K
 from pairclust.settings import MAX_K, Design, Method
 
 FORMAT = 1
@@ -49,14 +51,25 @@ class Model:
                 model = cls(about["method"], layers, about["k"], about["dim"], about["features"], gauge)
                 model._check()
                 return model
-        except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
             raise InputError("not a pairclust model, or a damaged one. `pairclust train` writes one.") from error
         raise InputError(f"the model has format {about['format']}, and this release reads {FORMAT}. Upgrade pairclust.")
 
     def _check(self) -> None:
-        finite = all(np.isfinite(tensor).all() for layer in self.layers + self.gauge for tensor in layer)
-        if not (self.layers and finite and self.method in get_args(Method) and 1 <= self.k <= MAX_K):
-            raise ValueError("impossible contents")
+        paper = self.method == "paper"
+        for layers in (self.layers,) if paper else (self.layers, self.gauge):
+            shapes = [tensor.shape for layer in layers for tensor in layer]
+            widths = [shapes[0][0], *(width for (width,) in shapes[1::2])]
+            finite = all(np.isfinite(tensor).all() for layer in layers for tensor in layer)
+            if shapes[::2] != list(pairwise(widths)) or not finite:
+                raise ValueError("impossible layers")
+        if paper:
+            inputs = (self.dim or 0) * (4 if self.features == "combined" else 2)
+            sound = 1 <= self.k <= MAX_K and self.features in get_args(Design) and len(self.layers[0][0]) == inputs
+        else:
+            sound = self.method == "relational" and self.k == K
+        if not sound:
+            raise ValueError("impossible settings")
 
 
 def _layers(tensors: dict[str, np.ndarray], network: str) -> Layers:

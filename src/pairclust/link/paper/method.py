@@ -7,7 +7,7 @@ import numpy as np
 from pairclust.compute import Pool, spans
 from pairclust.errors import InputError
 from pairclust.knn import Graph
-from pairclust.knn.codes import encode
+from pairclust.knn.codes import are_copies, encode
 from pairclust.knn.density import first_denser_neighbour, rank_weighted_density
 from pairclust.link.examples import Examples, Labelled, Trained
 from pairclust.link.fit import Recipe, fit
@@ -33,7 +33,7 @@ def cluster(
     pairs = np.column_stack([np.arange(len(links), dtype=np.int32), links])[links >= 0]
     logits = classify(face_features(codes, graph, model.features, pool), model.dim, model.layers, pairs, pool)
     # Copies of one embedding are one person, whatever a classifier that never saw such a pair makes of them.
-    logits[(links == graph.ids[:, 0])[links >= 0] & (graph.similarities[links >= 0, 0] > 0.9999)] = np.inf
+    logits[are_copies(codes, pairs[:, 0], pairs[:, 1], graph.similarities[pairs[:, 0], 0])] = np.inf
     labels = join(np.arange(len(links), dtype=np.int32), pairs, logits, photos)
 
     confidence = (np.bincount(labels)[labels] == 1).astype(np.float32)
@@ -54,7 +54,7 @@ def _classify(faces: tuple[np.ndarray, ...], dim: int, layers: Layers, device: s
 
 def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
     codes, rng = encode(people.embeddings, pool), np.random.default_rng(mining.seed)
-    pairs, targets = balanced_pairs(codes, people.labels, people.graph.ids, mining.max_pairs, pool, rng)
+    pairs, targets = balanced_pairs(codes, people.labels, _all_ids(people), mining.max_pairs, pool, rng)
     if not len(pairs):
         raise InputError("no face has another person among its neighbours. Label more people.")
     return Examples("paper", {"pairs": pairs, "targets": targets, "k": np.array(mining.k or default_k(people.labels))})
@@ -63,11 +63,13 @@ def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
 def train(people: Labelled, examples: Examples, validation: Labelled | None, training: Training, pool: Pool) -> Trained:
     pairs, targets, k = examples.arrays["pairs"], examples.arrays["targets"], int(examples.arrays["k"])
     dim, rng = people.embeddings.shape[1], np.random.default_rng(training.seed)
-    faces = face_features(encode(people.embeddings, pool), people.graph.cut(k), training.features, pool)
+    faces = face_features(
+        encode(people.embeddings, pool), people.graph.checked(len(people.labels), k), training.features, pool
+    )
 
     def batch(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         either_way = rng.permuted(pairs[numbers], axis=1)
-        return pair_features(faces, dim, either_way, pool.device), targets[numbers], np.ones(1, np.float32)
+        return pair_features(faces, dim, either_way, pool.here.device), targets[numbers], np.ones(1, np.float32)
 
     recipe = replace(RECIPE, batch_size=int(np.clip(len(pairs) // MIN_STEPS, 16, RECIPE.batch_size)))
     start = random_layers((2 * len(faces) * dim, *HIDDEN, 1), rng)
@@ -76,13 +78,17 @@ def train(people: Labelled, examples: Examples, validation: Labelled | None, tra
     return Trained(model, losses, _validate(model, validation, training, pool) if validation else {})
 
 
+def _all_ids(people: Labelled) -> np.ndarray:
+    return people.graph.checked(len(people.labels), people.graph.ids.shape[-1]).ids
+
+
 def _validate(model: Model, people: Labelled, training: Training, pool: Pool) -> dict[str, float]:
     """The measures of the paper's Table 5, on balanced pairs."""
     codes, rng = encode(people.embeddings, pool), np.random.default_rng(training.seed)
-    pairs, targets = balanced_pairs(codes, people.labels, people.graph.ids, VALIDATION_PAIRS, pool, rng)
+    pairs, targets = balanced_pairs(codes, people.labels, _all_ids(people), VALIDATION_PAIRS, pool, rng)
     if not len(pairs):
         return {}
-    faces = face_features(codes, people.graph.cut(model.k), training.features, pool)
+    faces = face_features(codes, people.graph.checked(len(codes), model.k), training.features, pool)
     said, same = classify(faces, people.embeddings.shape[1], model.layers, pairs, pool) > 0, targets[:, 0] > 0
     return {
         "pair_precision": float((said & same).sum() / max(said.sum(), 1)),

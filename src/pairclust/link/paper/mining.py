@@ -3,8 +3,9 @@
 import numpy as np
 
 from pairclust.compute import Pool, spans
+from pairclust.compute.memory import require_memory
 from pairclust.knn.cells import group_by
-from pairclust.knn.graph import find_neighbours
+from pairclust.knn.graph import find_neighbours, search_memory
 from pairclust.knn.keys import rows_of
 from pairclust.settings import MAX_K, Search
 
@@ -35,7 +36,9 @@ def hard_negatives(
         found = np.cumsum(sum(_strangers(labels, ids, part).sum(axis=0) for part in parts))
         if found[-1] >= wanted or ids.shape[1] >= min(MAX_K, len(ids) - 1):
             break
-        ids = rows_of(find_neighbours(codes, min(2 * ids.shape[1], MAX_K), Search(), pool)[0])
+        k = min(2 * ids.shape[1], MAX_K)
+        require_memory(search_memory(len(ids), 0, k), f"widening k to {k} for enough hard negatives")
+        ids = rows_of(find_neighbours(codes, k, Search(), pool)[0])
     ids = ids[:, : np.searchsorted(found, wanted) + 1]
     rows, ranks = np.nonzero(np.concatenate([_strangers(labels, ids, part) for part in parts]))
     kept = rng.permutation(len(rows))[:wanted]

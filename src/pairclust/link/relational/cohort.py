@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairclust.compute import kernel
-from pairclust.compute.simd import TILE, tile
+from pairclust.compute.simd import TILE, four_from, tile
 from pairclust.knn.codes import ONE, take
 from pairclust.link.relational.links import Groups
 
@@ -28,16 +28,21 @@ def draw_cohort(codes: np.ndarray, clusters: Groups, rng: np.random.Generator) -
 @kernel
 def cohort_moments(cohort: Cohort, centres: np.ndarray, first: int, homes: np.ndarray) -> np.ndarray:
     """Mean and deviation of the cosines between each centre from `first` on and the cohort, less its own cluster."""
-    count, last, none = len(cohort.labels), len(homes) - 1, np.int32(0)
+    count, none = len(cohort.labels), np.int32(0)
     moments = np.empty((len(homes), 2), np.float32)
     scores, sums = np.empty((-(-count // TILE), TILE * TILE), np.int32), np.empty((2, TILE * TILE))
     for start in range(0, len(homes), TILE):
-        four = start, min(start + 1, last), min(start + 2, last), min(start + 3, last)
-        lefts = first + four[0], first + four[1], first + four[2], first + four[3]
+        four, lefts = four_from(start, len(homes)), four_from(first + start, first + len(homes))
         for step in range(len(scores)):
-            at = step * TILE
-            rights = at, min(at + 1, count - 1), min(at + 2, count - 1), min(at + 3, count - 1)
-            tile(centres, lefts, cohort.codes, rights, (none, none, none, none), None, scores[step])
+            tile(
+                centres,
+                lefts,
+                cohort.codes,
+                four_from(step * TILE, count),
+                (none, none, none, none),
+                None,
+                scores[step],
+            )
         for side, group in enumerate(four):
             for at in range(count, TILE * len(scores)):
                 scores[at // TILE, TILE * side + at % TILE] = 0

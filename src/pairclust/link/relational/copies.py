@@ -5,7 +5,7 @@ import numpy as np
 from pairclust.compute import Pool, spans
 from pairclust.knn import Graph
 from pairclust.knn.cells import components, group_by
-from pairclust.knn.codes import take
+from pairclust.knn.codes import are_copies, take
 from pairclust.knn.graph import graph_of
 from pairclust.knn.keys import EMPTY, rows_of, similarities_of
 from pairclust.knn.probe import nearest
@@ -23,7 +23,11 @@ def without_copies(
 ) -> tuple[np.ndarray, Graph, np.ndarray]:
     """The codes and the graph of one face from each set of copies, and each face's row among those."""
     rows, least = np.arange(len(codes), dtype=np.int32), 1 - max(NEAR * unit, RESOLUTION)
-    while len(codes) > 1 and (close := graph.similarities[:, 0] > least).any():
+    while len(codes) > 1:
+        first = graph.similarities[:, 0]
+        close = (first > least) | are_copies(codes, np.arange(len(codes)), graph.ids[:, 0], first)
+        if not close.any():
+            break
         labels = components(np.where(close, graph.ids[:, 0], np.int32(-1)))
         sets = group_by(labels, int(labels.max()) + 1)
         kept = sets.members[sets.starts[:-1]]

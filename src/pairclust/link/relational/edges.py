@@ -23,7 +23,9 @@ class Edges(NamedTuple):
 
 def describe_edges(ids: np.ndarray, similarities: np.ndarray, pool: Pool) -> Edges:
     ties = np.empty((*ids.shape, 2), np.uint8)
-    pool.fill(ties, _ties, (ids,), spans(len(ids), 2**14), "Comparing neighbours", np.arange(len(ids)))
+    pool.fill(
+        ties, _ties, (ids,), spans(len(ids), max(2**14, len(ids) // 512)), "Comparing neighbours", np.arange(len(ids))
+    )
     return Edges(ids, similarities, ties, *_fans(ids, ties))
 
 

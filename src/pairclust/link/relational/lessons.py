@@ -32,8 +32,8 @@ def lessons_from(
 
     Doubtful and weighty pairs are drawn more often, and the weights make up for it.
     """
-    truth, lessons = np.empty(len(faces.codes), np.int32), []
-    truth[faces.rows] = labels
+    truth, lessons = np.full(len(faces.codes), -1, np.int32), []
+    truth[faces.rows[labels >= 0]] = labels[labels >= 0]
     # The classifier must also meet the states that its mistakes lead to. And were every sure pair merged at once,
     # it would learn that a pair still apart must be two people.
     boldness, wobble, hesitation = rng.normal(0.2, 0.9), rng.uniform(0, 1), rng.uniform(-0.3, 0.3)

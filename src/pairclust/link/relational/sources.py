@@ -24,6 +24,8 @@ def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
+    if not 1e-10 < float(np.abs(rows).max(initial=0)) < 1e10:  # their squares would leave float32's range
+        rows = rows / np.abs(rows).max(axis=1, keepdims=True)
     rows = rows.astype(np.float32)
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 

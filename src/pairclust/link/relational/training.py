@@ -34,12 +34,12 @@ def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
 def train(people: Labelled, examples: Examples, validation: Labelled | None, training: Training, pool: Pool) -> Trained:
     """Tune on `examples`, mine again with the result, and tune on both. Keeps the bundled model unless beaten."""
     bundled, recipe, rng = bundled_model(), RECIPE.overridden(training), np.random.default_rng([training.seed, 1])
+    if not validation:  # nothing could show that a tuned model is better
+        return Trained(bundled, [], {})
     lessons = Lessons(**examples.arrays)
     layers, _ = teach_pairs(lessons, bundled.layers, recipe, pool, rng)
     lessons = gather([lessons, _lessons(people, replace(bundled, layers=layers), len(lessons.weights), pool, rng)])
     layers, losses = teach_pairs(lessons, bundled.layers, recipe, pool, rng)
-    if not validation:
-        return Trained(bundled, losses, {})
 
     faces, tuned = _prepared(validation, bundled, pool), replace(bundled, layers=layers)
     ours, theirs = (evaluate(validation.labels, cluster(faces, model, None, pool)[0]) for model in (tuned, bundled))
