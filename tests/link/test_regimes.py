@@ -1,5 +1,7 @@
 """The bundled model, with no labels and no options, on sets of every shape."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.accuracy import calibration, rightly_placed
 from pairclust.errors import InputError
 from pairclust.knn import build_graph
-from pairclust.link import cluster
+from pairclust.link import bundled_model, cluster
 from pairclust.metrics import evaluate
 from pairclust.settings import Linking, Search
 from pairclust.synthetic import Population, generate
@@ -147,6 +149,13 @@ def test_a_graph_of_the_wrong_kind_is_refused(spoil, message):
     x = generate(99, 9)[0]
     with pytest.raises(InputError, match=message):
         cluster(x, graph=spoil(build_graph(x, 32)))
+
+
+def test_a_crowd_survives_a_gauge_that_takes_it_for_one_person():
+    x, labels = generate(3000, 40)
+    *hidden, (weights, _) = bundled_model().gauge
+    misled = replace(bundled_model(), gauge=(*hidden, (0 * weights, np.full(1, -1, np.float32))))
+    assert error(labels, cluster(x + 2.2 / 128**0.5, misled).labels) < 5
 
 
 def test_minimum_size_and_confidence_leave_clean_pseudo_labels():

@@ -4,12 +4,15 @@ In a crowd that is the mean distance. A set of one or two people shows few stran
 estimates what share of the unit the mean distance is, from the shape of the set.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pairclust.knn.codes import decode
 from pairclust.link.network import Layers, forward, sigmoid
 
 SAMPLE = 160
+CROWD = 15  # clusters, counted by their effective number
 RESOLUTION = 1e-4  # of a distance between codes
 
 
@@ -39,7 +42,27 @@ def shape_of(codes: np.ndarray, similarities: np.ndarray) -> tuple[float, np.nda
     return float(mean), features.astype(np.float32)
 
 
-def stranger_distance(codes: np.ndarray, similarities: np.ndarray, gauge: Layers) -> float:
+class Scale(NamedTuple):
+    mean: float  # distance between two faces of the set
+    strangers: float  # estimated distance between two different people
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the gauge sees few people where there may be a crowd whose vectors share a large mean.
+
+        It is trusted if its answer needs no such mean, and if the faces are closer than any embedder puts strangers.
+        """
+        return 0.1 < self.mean < 0.92 * self.strangers and (self.strangers < 0.7 or self.mean < 0.2)
+
+
+def measure_scale(codes: np.ndarray, similarities: np.ndarray, gauge: Layers) -> Scale:
     mean, features = shape_of(codes, similarities)
     share = float(sigmoid(forward(gauge, features[None]))[0, 0])
-    return max(min(mean / max(share, 1e-6), 1.0), mean)
+    return Scale(mean, max(min(mean / max(share, 1e-6), 1.0), mean))
+
+
+def is_crowd(labels: np.ndarray) -> bool:
+    """Whether a good share of the faces fall into many sizeable clusters, more than one person has looks."""
+    sizes = np.bincount(labels).astype(float)
+    sizes = sizes[sizes >= 4]
+    return bool(sizes.sum() >= 0.4 * len(labels) and sizes.sum() ** 2 >= CROWD * (sizes @ sizes))

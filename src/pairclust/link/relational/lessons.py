@@ -57,7 +57,7 @@ def lessons_from(
         return logits
 
     if len(truth) > 1 and truth.max() >= 0:
-        Rounds(faces.codes, faces.edges, faces.strangers, None, judge, pool).run()
+        Rounds(faces.codes, faces.edges, faces.scale.strangers, None, judge, pool).run()
     return lessons
 
 

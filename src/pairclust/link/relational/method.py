@@ -1,5 +1,6 @@
 """The relational method, from a graph to clusters."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from pairclust.link.model import Model
 from pairclust.link.network import Layers
 from pairclust.link.relational.copies import without_copies
 from pairclust.link.relational.edges import Edges, describe_edges
-from pairclust.link.relational.gauge import stranger_distance
+from pairclust.link.relational.gauge import Scale, is_crowd, measure_scale
 from pairclust.link.relational.pairs import classify
 from pairclust.link.relational.rounds import Rounds
 from pairclust.settings import Search
@@ -22,25 +23,29 @@ class Prepared(NamedTuple):
 
     codes: np.ndarray
     edges: Edges
-    strangers: float
+    scale: Scale
     rows: np.ndarray
 
 
 def prepare(codes: np.ndarray, graph: Graph, gauge: Layers, search: Search, pool: Pool) -> Prepared:
-    strangers = stranger_distance(codes, graph.similarities, gauge)
-    codes, graph, rows = without_copies(codes, graph, strangers, search, pool)
+    scale = measure_scale(codes, graph.similarities, gauge)
+    codes, graph, rows = without_copies(codes, graph, scale.strangers, search, pool)
     if 1 < len(codes) < len(rows):
-        strangers = stranger_distance(codes, graph.similarities, gauge)
-    return Prepared(codes, describe_edges(graph.ids, graph.similarities, pool), strangers, rows)
+        scale = measure_scale(codes, graph.similarities, gauge)
+    return Prepared(codes, describe_edges(graph.ids, graph.similarities, pool), scale, rows)
 
 
 def cluster(faces: Prepared, model: Model, photos: Photos | None, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
     """Each face's cluster, and the probability that it is that cluster's main person."""
-    codes, edges, strangers, rows = faces
+    codes, edges, scale, rows = faces
     if len(codes) == 1:
         return rows, np.ones(len(rows), np.float32)
     photos = photos and Photos(rows[photos.faces], photos.numbers)
-    labels, confidence = Rounds(
-        codes, edges, strangers, photos, lambda pairs: classify(model.layers, pairs, pool), pool
-    ).run()
+    judge = partial(classify, model.layers, pool=pool)
+    # Taking a crowd for one person would merge everybody. So in doubt the set is first
+    # clustered as a crowd, and the gauge is believed only if none appears.
+    for unit in (scale.mean, scale.strangers) if scale.doubtful else (scale.strangers,):
+        labels, confidence = Rounds(codes, edges, unit, photos, judge, pool).run()
+        if is_crowd(labels):
+            break
     return labels[rows], confidence[rows]

@@ -11,6 +11,7 @@ from pairclust.knn.codes import encode
 from pairclust.link.examples import Examples, Labelled, Trained
 from pairclust.link.fit import Recipe
 from pairclust.link.model import Model, bundled_model
+from pairclust.link.network import Layers
 from pairclust.link.relational.lessons import Lessons, gather, lessons_from
 from pairclust.link.relational.method import Prepared, cluster, prepare
 from pairclust.link.relational.sources import Source
@@ -19,10 +20,12 @@ from pairclust.link.relational.worlds import World, faithful, varied
 from pairclust.metrics import evaluate
 from pairclust.settings import Mining, Search, Training
 
-RECIPE = Recipe("adamw", epochs=4, batch_size=512, learning_rate=5e-4, weight_decay=0.0)
-WORLDS = 40
+RECIPE = Recipe("adamw", epochs=4, batch_size=512, learning_rate=4e-4, weight_decay=0.0)
+BLENDS = 1.0, 0.75, 0.5  # a tuning that goes too far may still be right in its direction
+SCORES = "pairwise_f", "bcubed_f"
+WORLDS = 50
 PER_ROUND = 200
-FAITHFUL_SHARE = 0.5  # the other worlds keep the model from forgetting sets unlike the user's
+FAITHFUL_SHARE = 0.6  # the other worlds keep the model from forgetting sets unlike the user's
 
 
 def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
@@ -41,13 +44,19 @@ def train(people: Labelled, examples: Examples, validation: Labelled | None, tra
     lessons = gather([lessons, _lessons(people, replace(bundled, layers=layers), len(lessons.weights), pool, rng)])
     layers, losses = teach_pairs(lessons, bundled.layers, recipe, pool, rng)
 
-    faces, tuned = _prepared(validation, bundled, pool), replace(bundled, layers=layers)
-    ours, theirs = (evaluate(validation.labels, cluster(faces, model, None, pool)[0]) for model in (tuned, bundled))
-    names = "pairwise_f", "bcubed_f"
-    better = sum(ours[name] - theirs[name] for name in names) > 0
-    scores = {name: (ours if better else theirs)[name] for name in names}
-    scores |= {f"bundled_{name}": theirs[name] for name in names}
-    return Trained(tuned if better else bundled, losses, scores)
+    faces, models = _prepared(validation, bundled, pool), [bundled, *(_blend(bundled, layers, s) for s in BLENDS)]
+    results = [evaluate(validation.labels, cluster(faces, model, None, pool)[0]) for model in models]
+    best = int(np.argmax([sum(result[name] for name in SCORES) for result in results]))
+    scores = {name: results[best][name] for name in SCORES} | {f"bundled_{name}": results[0][name] for name in SCORES}
+    return Trained(models[best], losses, scores)
+
+
+def _blend(model: Model, tuned: Layers, share: float) -> Model:
+    """`model`, with its weights moved a `share` of the way to `tuned`."""
+    layers = tuple(
+        (w + share * (v - w), b + share * (c - b)) for (w, b), (v, c) in zip(model.layers, tuned, strict=True)
+    )
+    return replace(model, layers=layers)
 
 
 def _prepared(people: Labelled, model: Model, pool: Pool) -> Prepared:
