@@ -72,10 +72,10 @@ def test_a_census_counts_the_pairs_with_equal_values(seed):
     assert list(Census(ours, values).overlap(Census(theirs, values), pairs)) == expected
 
 
-@pytest.mark.parametrize("search_up_to", [100, 10_000])
+@pytest.mark.parametrize("quick_products", [0, 2**28])
 @pytest.mark.parametrize("copies", [60, 1500])
-def test_the_graph_without_copies_is_nearly_that_of_the_originals(search_up_to, copies, monkeypatch):
-    monkeypatch.setattr("pairclust.link.relational.copies.SEARCH_UP_TO", search_up_to)
+def test_the_graph_without_copies_is_nearly_that_of_the_originals(quick_products, copies, monkeypatch):
+    monkeypatch.setattr("pairclust.link.relational.copies.QUICK_PRODUCTS", quick_products)
     x = generate(1500, 40, 32, population=Population(repeats=0))[0]
     order = np.r_[np.arange(1500), np.arange(copies)]
     _, graph, rows = without_copies(encode(x[order], Pool()), build_graph(x[order], 32), 0.1, Search(), Pool())

@@ -15,7 +15,10 @@ from pairclust.knn.probe import nearest, probe
 COARSE_SIZE = 512  # faces in a k-means cell
 COARSE_LIMIT = 4096  # of a larger cell, as duplicates make, only so many are compared
 LINK_K = 6  # with more neighbours, groups swallow people who have few faces
-MISFIT_SHARE = 0.08
+GAP = 1.2  # beyond this multiple of the first neighbour's distance, a neighbour may well be a stranger
+WEAK_SHARE = 0.1  # pieces are not linked below the first neighbour's similarity for this share of the faces
+SMALL_GROUP, LEVELS = 16, 2  # pieces are linked, at most so many times, while their mean size is below this
+MISFIT_SHARE = 0.1
 GROUP_LIMIT = 256
 
 
@@ -51,7 +54,16 @@ def roughly_nearest(
 
 def find_groups(codes: np.ndarray, pool: Pool, rng: np.random.Generator) -> np.ndarray:
     """Each face's group, counting from 0, with none empty and none above `GROUP_LIMIT`."""
-    labels = _link_within_cells(codes, pool, rng)
+    ids, similarities = _neighbours_within_cells(codes, pool, rng)
+    labels, least = _link(ids, similarities), np.quantile(similarities[:, 0], WEAK_SHARE)
+    # The more cells, the more of them a person is spread over. The pieces' centroids are then linked in the same way.
+    for _ in range(LEVELS):
+        groups = group_by(labels, labels.max() + 1)
+        if len(groups) * SMALL_GROUP < len(codes) or len(groups) < COARSE_SIZE:
+            break
+        ids, similarities = _neighbours_within_cells(centroids(codes, groups, pool)[0], pool, rng)
+        ids[(groups.sizes[:, None] >= 2 * SMALL_GROUP) | (similarities < least)] = -1
+        labels = _link(ids, similarities)[labels]
     count = labels.max() + 1
     groups = group_by(labels, count)
     # A face whose k-means cells missed its person has joined a stranger's group, and fits it badly.
@@ -70,8 +82,14 @@ def find_groups(codes: np.ndarray, pool: Pool, rng: np.random.Generator) -> np.n
     return labels
 
 
-def _link_within_cells(codes: np.ndarray, pool: Pool, rng: np.random.Generator) -> np.ndarray:
-    """Join each face to its first denser neighbour in its two nearest k-means cells."""
+def _link(ids: np.ndarray, similarities: np.ndarray) -> np.ndarray:
+    """Join each row to its first denser neighbour, unless that one is far."""
+    near = 1 - similarities <= GAP * (1 - similarities[:, :1]) + 0.01
+    return components(first_denser_neighbour(np.where(near, ids, np.int32(-1)), rank_weighted_density(similarities, 0)))
+
+
+def _neighbours_within_cells(codes: np.ndarray, pool: Pool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's nearest others in its two nearest k-means cells, and their similarities."""
     centres = kmeans(codes, max(len(codes) // COARSE_SIZE, 1), pool, rng)
     probes = roughly_nearest(codes, centres, 2, 1024, pool, rng)
     cells = group_by(probes[:, 0], len(centres))
@@ -79,7 +97,7 @@ def _link_within_cells(codes: np.ndarray, pool: Pool, rng: np.random.Generator) 
     homes[order[cells.places >= COARSE_LIMIT]] = -1
     keys = np.empty((len(codes), LINK_K), np.int64)
     keys[order] = probe(codes, order, codes, group_by(homes, len(centres)), probes[order], LINK_K, pool, "Grouping")
-    return components(first_denser_neighbour(rows_of(keys), rank_weighted_density(similarities_of(keys), 0)))
+    return rows_of(keys), similarities_of(keys)
 
 
 @kernel

@@ -50,14 +50,16 @@ def cluster(
     with open_pool(compute) as pool:
         codes = encode(embeddings, pool)
         graph = graph.checked(count, model.k) if graph else graph_of(codes, model.k, search, pool)
+        recall = graph.recall
         if count == 1:
             labels, confidence = np.zeros(1, np.int32), np.ones(1, np.float32)
         elif model.method == "paper":
             labels, confidence = paper.cluster(codes, graph, model, linking.power, shared, pool)
         else:
             faces = relational.prepare(codes, graph, model.gauge, search, pool)
+            del codes, graph  # `faces` has others if there were copies
             labels, confidence = relational.cluster(faces, model, shared, pool)
-    return Clustering(_keep_sure(labels, confidence, linking), confidence, graph.recall)
+    return Clustering(_keep_sure(labels, confidence, linking), confidence, recall)
 
 
 def _memory(count: int, dim: int, model: Model) -> int:

@@ -14,6 +14,7 @@ from pairclust.link.relational.gauge import RESOLUTION
 from pairclust.settings import Search
 
 NEAR = 0.025  # of the distance between strangers
+QUICK_PRODUCTS = 2**28
 SEARCH_UP_TO = 4000  # broken neighbour lists that are worth an exact search each
 DONORS = 6
 
@@ -41,7 +42,7 @@ def _restricted(graph: Graph, kept: np.ndarray, codes: np.ndarray, search: Searc
     numbers[kept] = np.arange(len(kept))
     ids, similarities = numbers[graph.ids[kept]], graph.similarities[kept]
     broken = np.flatnonzero((ids < 0).any(axis=1))
-    if len(broken) > SEARCH_UP_TO:  # most lists have lost a neighbour or two, whom their neighbours' lists can replace
+    if len(broken) * len(kept) > QUICK_PRODUCTS:  # most have lost a neighbour or two, whom nearby lists can replace
         keys = np.empty((len(broken), k), np.int64)
         pool.here.fill(keys, _topped_up, (codes, ids), spans(len(broken), 2**12), "Searching", broken)
         ids[broken], similarities[broken] = rows_of(keys), similarities_of(keys)
