@@ -8,8 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pairclust.compute import Pool
 from pairclust.errors import InputError
 from pairclust.knn import build_graph, partition
+from pairclust.knn.codes import encode
+from pairclust.knn.keys import rows_of
 from pairclust.settings import Compute, Search
 from pairclust.synthetic import generate
 
@@ -96,13 +99,10 @@ def test_the_inverted_file_of_faiss_widens_to_the_recall(monkeypatch):
 
 
 def test_the_search_among_many_centroids_finds_most_of_the_nearest():
-    from pairclust.compute import Pool
-    from pairclust.knn.codes import encode
-
     x = generate(4000, 200, 32)[0]
     codes = encode(x, Pool())
     found = partition.roughly_nearest(codes[:500], codes[500:], 1, 100, Pool(), np.random.default_rng(0))
-    assert (found[:, 0] == (x[:500] @ x[500:].T).argmax(axis=1)).mean() > 0.95
+    assert (rows_of(found[:, 0]) == (x[:500] @ x[500:].T).argmax(axis=1)).mean() > 0.95
 
 
 @pytest.mark.parametrize("backend", ["exact", "partitioned"])

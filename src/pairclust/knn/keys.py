@@ -41,3 +41,21 @@ def merge_lists(first: np.ndarray, second: np.ndarray) -> np.ndarray:
             a += first[row, a] == best
             b += second[row, b] == best
     return merged
+
+
+@kernel
+def reciprocate(keys: np.ndarray, rows: np.ndarray) -> None:
+    """Enter each of `rows` in the lists of its neighbours, where it is near enough and missing."""
+    last = keys.shape[1] - 1
+    for row in rows:
+        for rank in range(last + 1):
+            other, key = LOW - (keys[row, rank] & LOW), make_key(keys[row, rank] >> 32, row)
+            if keys[row, rank] == EMPTY or key <= keys[other, last]:
+                continue
+            place = last
+            while place and keys[other, place - 1] < key:
+                place -= 1
+            if not place or keys[other, place - 1] != key:
+                for moved in range(last, place, -1):
+                    keys[other, moved] = keys[other, moved - 1]
+                keys[other, place] = key

@@ -9,7 +9,7 @@ from pairclust.compute.simd import dot
 from pairclust.knn.cells import Cells, centroids, components, group_by
 from pairclust.knn.codes import ONE, take
 from pairclust.knn.density import first_denser_neighbour, rank_weighted_density
-from pairclust.knn.keys import rows_of, similarities_of
+from pairclust.knn.keys import EMPTY, rows_of, similarities_of
 from pairclust.knn.probe import nearest, probe
 
 COARSE_SIZE = 512  # faces in a k-means cell
@@ -18,7 +18,7 @@ LINK_K = 6  # with more neighbours, groups swallow people who have few faces
 GAP = 1.2  # beyond this multiple of the first neighbour's distance, a neighbour may well be a stranger
 WEAK_SHARE = 0.1  # pieces are not linked below the first neighbour's similarity for this share of the faces
 SMALL_GROUP, LEVELS = 16, 2  # pieces are linked, at most so many times, while their mean size is below this
-MISFIT_SHARE = 0.1
+MISFIT_SHARES = 0.1, 0.35  # at least, and at most
 GROUP_LIMIT = 256
 
 
@@ -27,7 +27,7 @@ def kmeans(codes: np.ndarray, count: int, pool: Pool, rng: np.random.Generator) 
     sample = take(codes, rng.choice(len(codes), min(len(codes), 40 * count), replace=False))
     centres = take(sample, np.arange(count))
     for _ in range(4):
-        labels = roughly_nearest(sample, centres, 1, 1024, pool, rng)[:, 0]
+        labels = rows_of(roughly_nearest(sample, centres, 1, 1024, pool, rng)[:, 0])
         centres = centroids(sample, group_by(labels, count), pool)[0]
     return centres
 
@@ -35,20 +35,20 @@ def kmeans(codes: np.ndarray, count: int, pool: Pool, rng: np.random.Generator) 
 def roughly_nearest(
     queries: np.ndarray, base: np.ndarray, k: int, effort: int, pool: Pool, rng: np.random.Generator
 ) -> np.ndarray:
-    """Rows of `base` near each query, -1 for none, at a cost of about sqrt(effort * len(base)) products a query."""
+    """Keys of `base` rows near each query, at a cost of about sqrt(effort * len(base)) products a query."""
     reach = isqrt(effort * len(base))
     if 2 * reach > len(base):
-        return rows_of(nearest(queries, base, k, pool, "Partitioning"))
+        return nearest(queries, base, k, pool, "Partitioning")
     centres = kmeans(base, isqrt(len(base)), pool, rng)
     homes = rows_of(nearest(base, centres, 1, pool, "Partitioning")[:, 0])
     cells = group_by(homes, len(centres))
     used = np.flatnonzero(cells.sizes)
     centres, cells = take(centres, used), Cells(cells.members, np.unique(cells.starts))
-    found = np.empty((len(queries), k), np.int32)
+    found = np.empty((len(queries), k), np.int64)
     for part in spans(len(queries), 2**19):
         rows = np.arange(part.start, part.stop)
         probes = rows_of(nearest(queries, centres, len(centres) * reach // len(base) + 1, pool, "Partitioning", rows))
-        found[part] = rows_of(probe(queries, rows, base, cells, probes, k, pool, "Partitioning"))
+        found[part] = probe(queries, rows, base, cells, probes, k, pool, "Partitioning")
     return found
 
 
@@ -64,22 +64,32 @@ def find_groups(codes: np.ndarray, pool: Pool, rng: np.random.Generator) -> np.n
         ids, similarities = _neighbours_within_cells(centroids(codes, groups, pool)[0], pool, rng)
         ids[(groups.sizes[:, None] >= 2 * SMALL_GROUP) | (similarities < least)] = -1
         labels = _link(ids, similarities)[labels]
-    count = labels.max() + 1
-    groups = group_by(labels, count)
-    # A face whose k-means cells missed its person has joined a stranger's group, and fits it badly.
-    centres, lengths = centroids(codes, groups, pool)
-    fit = np.empty(len(codes), np.float32)
-    pool.here.fill(
-        fit, _fit, (codes, centres, lengths, labels), spans(len(codes), 2**16), "Partitioning", np.arange(len(codes))
-    )
-    misfits = np.sort(np.argsort(fit, kind="stable")[: int(MISFIT_SHARE * len(codes))])
-    labels[misfits] = -1
-    centres = centroids(codes, group_by(labels, count), pool)[0]
-    labels[misfits] = roughly_nearest(take(codes, misfits), centres, 1, 8192, pool, rng)[:, 0]
-
-    groups = group_by(labels, count)
+    _move_misfits(codes, labels, pool, rng)
+    groups = group_by(labels, labels.max() + 1)
     labels[groups.members] = np.cumsum(groups.places % GROUP_LIMIT == 0) - 1
     return labels
+
+
+def _move_misfits(codes: np.ndarray, labels: np.ndarray, pool: Pool, rng: np.random.Generator) -> None:
+    """A face whose k-means cells missed its person has joined a stranger's group, and fits it badly."""
+    count, rows, fit = labels.max() + 1, np.arange(len(codes)), np.empty(len(codes), np.float32)
+    common = codes, *centroids(codes, group_by(labels, count), pool), labels
+    order = np.argsort(pool.here.fill(fit, _fit, common, spans(len(rows), 2**16), "Partitioning", rows), kind="stable")
+    least, most = (int(share * len(codes)) for share in MISFIT_SHARES)
+    fitting = labels.copy()
+    fitting[order[:least]] = -1
+    centres, lengths = centroids(codes, group_by(fitting, count), pool)
+
+    def better_groups(rows: np.ndarray) -> np.ndarray:
+        found = roughly_nearest(take(codes, rows), centres, 1, 4096, pool, rng)
+        better = (similarities_of(found[:, 0]) > fit[rows]) | (lengths[labels[rows]] == 0)
+        return np.where(better & (found[:, 0] != EMPTY), rows_of(found[:, 0]), labels[rows])
+
+    # The larger the set, the more faces stray. A pilot shows how far up the order moving still pays.
+    pilot = order[least : most : (most - least) // 3000 + 1]
+    paying = sum(part.mean() > 0.4 for part in np.array_split(better_groups(pilot) != labels[pilot], 10) if len(part))
+    misfits = np.sort(order[: least + (most - least) * paying // 10])
+    labels[misfits] = better_groups(misfits)
 
 
 def _link(ids: np.ndarray, similarities: np.ndarray) -> np.ndarray:
@@ -91,7 +101,7 @@ def _link(ids: np.ndarray, similarities: np.ndarray) -> np.ndarray:
 def _neighbours_within_cells(codes: np.ndarray, pool: Pool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest others in its two nearest k-means cells, and their similarities."""
     centres = kmeans(codes, max(len(codes) // COARSE_SIZE, 1), pool, rng)
-    probes = roughly_nearest(codes, centres, 2, 1024, pool, rng)
+    probes = rows_of(roughly_nearest(codes, centres, 2, 1024, pool, rng))
     cells = group_by(probes[:, 0], len(centres))
     order, homes = cells.members, probes[:, 0].copy()
     homes[order[cells.places >= COARSE_LIMIT]] = -1

@@ -6,19 +6,20 @@ import numpy as np
 
 from pairclust.compute import Pool, spans
 from pairclust.knn.cells import Cells, centroids, group_by
-from pairclust.knn.codes import decode
+from pairclust.knn.codes import decode, take
 from pairclust.knn.exact import exact_search
-from pairclust.knn.keys import EMPTY, merge_lists, rows_of
+from pairclust.knn.keys import EMPTY, merge_lists, reciprocate, rows_of
 from pairclust.knn.partition import find_groups, roughly_nearest
 from pairclust.knn.probe import nearest, probe
-from pairclust.knn.recall import Audit, audit
+from pairclust.knn.recall import AT, Audit, audit
 
 NEAR_GROUPS = 128  # a face's first probes are chosen among so many groups nearest its own
 SAFETY = 2  # standard errors by which the measured recall must exceed the target
 # The share of the allowed misses that each widening plans to leave. After the last comes an exact search.
-BUDGETS = (0.6, 0.3, 0.1, 0.0)
+BUDGETS = (0.7, 0.4, 0.1, 0.0)
 EXACT_COST = 0.55  # of the exact graph, against comparing each row with all the others
-GATHER_COST = 1.3  # of a product in a small group, against one in an exact search
+GATHER_COST = 2.5  # of a product in a small group, against one in an exact search
+RESCUE_SHARE, RESCUE_PROBES = 0.025, 16
 PART_KEYS = 2**23
 
 
@@ -39,6 +40,7 @@ def partitioned_search(
     index = _Index(codes, labels, groups, centroids(codes, groups, pool)[0])
     keys = _probe_near_groups(index, k, pool, rng)
     _widen(index, keys, np.flatnonzero(keys[:, -1] == EMPTY), len(groups), pool)
+    _rescue(index, keys, pool, rng)
 
     probed, spent = np.zeros(len(codes), np.int32), 0.0
     for budget in (*BUDGETS, None):
@@ -61,7 +63,7 @@ def partitioned_search(
 def _probe_near_groups(index: _Index, k: int, pool: Pool, rng: np.random.Generator) -> np.ndarray:
     codes, centres, order = index.codes, index.centres, index.groups.members
     width = min(6 + k * len(centres) * 4 // len(codes), len(centres))
-    near = roughly_nearest(centres, centres, max(NEAR_GROUPS * k // 80, 2 * width), 1024, pool, rng)
+    near = rows_of(roughly_nearest(centres, centres, max(NEAR_GROUPS * k // 80, 2 * width), 8192, pool, rng))
     near = np.column_stack([np.arange(len(centres), dtype=np.int32), near])
     choices = Cells(near[near >= 0], np.append(0, np.cumsum((near >= 0).sum(axis=1))))
     keys = np.empty((len(codes), k), np.int64)
@@ -70,6 +72,16 @@ def _probe_near_groups(index: _Index, k: int, pool: Pool, rng: np.random.Generat
         probes = rows_of(probe(codes, rows, centres, choices, index.labels[rows, None], width, pool, "Choosing groups"))
         keys[rows] = probe(codes, rows, codes, index.groups, probes, k, pool, "Searching")
     return keys
+
+
+def _rescue(index: _Index, keys: np.ndarray, pool: Pool, rng: np.random.Generator) -> None:
+    """Faces still in a stranger's group have poor lists, and nobody finds them. They look again, and tell others."""
+    codes, k = index.codes, keys.shape[1]
+    rows = np.sort(np.argsort(keys[:, min(AT, k) - 1], kind="stable")[: int(RESCUE_SHARE * len(keys))])
+    probes = rows_of(roughly_nearest(take(codes, rows), index.centres, RESCUE_PROBES, 16_384, pool, rng))
+    better = probe(codes, rows, codes, index.groups, probes, k, pool, "Widening", keys[rows, -1])
+    keys[rows] = merge_lists(keys[rows], better)
+    reciprocate(keys, rows)
 
 
 def _plan(index: _Index, sample: Audit, budget: float) -> tuple[np.ndarray, float]:
@@ -114,3 +126,4 @@ def _widen(index: _Index, keys: np.ndarray, rows: np.ndarray, width: int, pool: 
             probes = rows_of(nearest(codes, index.centres, width, pool, "Choosing groups", some))
             better = probe(codes, some, codes, index.groups, probes, k, pool, "Widening", keys[some, -1])
         keys[some] = merge_lists(keys[some], better)
+        reciprocate(keys, some)

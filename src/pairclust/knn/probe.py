@@ -10,9 +10,9 @@ from pairclust.knn.cells import Cells, one_cell
 from pairclust.knn.keys import EMPTY
 from pairclust.knn.scan import scan
 
-BLOCK_KEYS = 2**20  # keys and probes that one block holds
+BLOCK_KEYS = 2**22  # keys and probes that one block holds
 GPU_BLOCK = 2048  # queries
-BLOCK_PRODUCTS = 2**28  # keeps a block under a second
+BLOCK_PRODUCTS = 2**29  # keeps a block to about a second
 
 
 def probe(

@@ -7,7 +7,7 @@ from pairclust.knn import Graph
 from pairclust.knn.cells import components, group_by
 from pairclust.knn.codes import are_copies, take
 from pairclust.knn.graph import graph_of
-from pairclust.knn.keys import EMPTY, rows_of, similarities_of
+from pairclust.knn.keys import rows_of, similarities_of
 from pairclust.knn.probe import nearest
 from pairclust.knn.rescore import best_among
 from pairclust.link.relational.gauge import RESOLUTION
@@ -16,7 +16,7 @@ from pairclust.settings import Search
 NEAR = 0.025  # of the distance between strangers
 QUICK_PRODUCTS = 2**28
 SEARCH_UP_TO = 4000  # broken neighbour lists that are worth an exact search each
-DONORS = 6
+DENT, DONORS = 0.75, 6
 
 
 def without_copies(
@@ -41,21 +41,24 @@ def _restricted(graph: Graph, kept: np.ndarray, codes: np.ndarray, search: Searc
     numbers, k = np.full(len(graph.ids), -1, np.int32), graph.ids.shape[1]
     numbers[kept] = np.arange(len(kept))
     ids, similarities = numbers[graph.ids[kept]], graph.similarities[kept]
-    broken = np.flatnonzero((ids < 0).any(axis=1))
-    if len(broken) * len(kept) > QUICK_PRODUCTS:  # most have lost a neighbour or two, whom nearby lists can replace
-        keys = np.empty((len(broken), k), np.int64)
-        pool.here.fill(keys, _topped_up, (codes, ids), spans(len(broken), 2**12), "Searching", broken)
-        ids[broken], similarities[broken] = rows_of(keys), similarities_of(keys)
-        broken = broken[keys[:, -1] == EMPTY]
+    lost = (ids < 0).sum(axis=1)
+    broken = np.flatnonzero(lost)
+    # Lists that have lost only some neighbours are filled from nearby lists, where a search would take long.
+    dented = broken[(lost[broken] <= DENT * k) & (len(broken) * len(kept) > QUICK_PRODUCTS)]
+    broken = np.setdiff1d(broken, dented)
     if len(broken) > SEARCH_UP_TO or k >= len(kept):
         return graph_of(codes, k, search, pool)
-    keys = nearest(codes, codes, k, pool, "Searching", broken)
-    ids[broken], similarities[broken] = rows_of(keys), similarities_of(keys)
+    keys = np.empty((len(dented), k), np.int64)
+    pool.here.fill(keys, _topped_up, (codes, ids), spans(len(dented), 2**12), "Searching", dented)
+    for rows, found in (dented, keys), (broken, nearest(codes, codes, k, pool, "Searching", broken)):
+        ids[rows], similarities[rows] = rows_of(found), similarities_of(found)
     return Graph(ids, similarities, graph.recall)
 
 
 def _topped_up(codes: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    own = ids[rows]
-    donors = np.take_along_axis(own, np.argsort(own < 0, axis=1, kind="stable")[:, :DONORS], axis=1)
-    theirs = np.where(donors[:, :, None] < 0, -1, ids[donors]).reshape(len(rows), -1)
-    return best_among(codes, own.shape[1], rows, np.hstack([own, theirs]))
+    own, k = ids[rows], ids.shape[1]
+    left = np.take_along_axis(own, np.argsort(own < 0, axis=1, kind="stable"), axis=1)
+    spread = (np.linspace(0, 1, DONORS) * ((own >= 0).sum(axis=1, keepdims=True) - 1)).astype(int)
+    theirs = ids[np.take_along_axis(left, spread, axis=1)].reshape(len(rows), -1)
+    anyone = np.broadcast_to(np.arange(k + 1), (len(rows), k + 1))  # so that no list stays short
+    return best_among(codes, k, rows, np.hstack([own, theirs, anyone]))

@@ -8,6 +8,7 @@ import numpy as np
 from pairclust.compute import Pool
 from pairclust.knn.cells import renumber
 from pairclust.knn.codes import take
+from pairclust.knn.keys import rows_of
 from pairclust.knn.partition import roughly_nearest
 from pairclust.link.join import PHOTO_PENALTY, Photos, join
 from pairclust.link.network import sigmoid
@@ -89,7 +90,7 @@ class Rounds:
     def scout(self) -> None:
         large, faces = np.flatnonzero(self.clusters.sizes >= SCOUT_SIZE), self.clusters.leaders
         centres = self.clusters.centres
-        near = roughly_nearest(take(centres, large), centres, SIGHTINGS, 1024, self.pool, self.rng)
+        near = rows_of(roughly_nearest(take(centres, large), centres, SIGHTINGS, 1024, self.pool, self.rng))
         self.scouts, self.sightings = faces[large], faces[np.where(near < 0, large[:, None], near)]
 
     def _move(self, parts: Groups, movers: np.ndarray, loyalty: float) -> np.ndarray:
