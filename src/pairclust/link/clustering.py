@@ -64,7 +64,7 @@ def cluster(
 
 def _memory(count: int, dim: int, model: Model) -> int:
     """Bytes for the search, and for the paper's second features, or the rounds' centroids and measures."""
-    return search_memory(count, dim, model.k) + count * (2 * dim if model.method == "paper" else dim + 400)
+    return search_memory(count, dim, model.k) + count * (2 * dim if model.method == "paper" else dim + 750)
 
 
 def _shared_photos(photos: np.ndarray | None, count: int) -> Photos | None:

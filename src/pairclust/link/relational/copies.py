@@ -16,7 +16,7 @@ from pairclust.settings import Search
 NEAR = 0.025  # of the distance between strangers
 QUICK_PRODUCTS = 2**28
 SEARCH_UP_TO = 4000  # broken neighbour lists that are worth an exact search each
-DENT, DONORS = 0.75, 6
+DENT, DONORS = 0.35, 6
 
 
 def without_copies(
