@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pairclust.compute import Pool, open_pool
+from pairclust.compute import Pool, open_pool, spans
 from pairclust.compute.memory import require_memory
 from pairclust.errors import InputError
 from pairclust.knn.codes import as_matrix, encode
@@ -63,7 +63,13 @@ def search_memory(count: int, dim: int, k: int) -> int:
 def graph_of(codes: np.ndarray, k: int, search: Search, pool: Pool) -> Graph:
     """`build_graph` for codes."""
     keys, recall = find_neighbours(codes, k, search, pool)
-    return Graph(rows_of(keys), similarities_of(keys), recall)
+    parts, graph = (
+        spans(len(keys), 2**12),
+        Graph(np.empty(keys.shape, np.int32), np.empty(keys.shape, np.float32), recall),
+    )
+    pool.here.fill(graph.ids, rows_of, (), parts, "Searching", keys)
+    pool.here.fill(graph.similarities, similarities_of, (), parts, "Searching", keys)
+    return graph
 
 
 def find_neighbours(codes: np.ndarray, k: int, search: Search, pool: Pool) -> tuple[np.ndarray, float]:

@@ -13,7 +13,7 @@ from pairclust.knn.partition import find_groups, roughly_nearest
 from pairclust.knn.probe import nearest, probe
 from pairclust.knn.recall import AT, Audit, audit
 
-NEAR_GROUPS = 128  # a face's first probes are chosen among so many groups nearest its own
+NEAR_GROUPS = 50  # a face's first probes are chosen among so many groups nearest its own
 SAFETY = 2  # standard errors by which the measured recall must exceed the target
 # The share of the allowed misses that each widening plans to leave. After the last comes an exact search.
 BUDGETS = (0.7, 0.4, 0.1, 0.0)
@@ -40,16 +40,18 @@ def partitioned_search(
     index = _Index(codes, labels, groups, centroids(codes, groups, pool)[0])
     keys = _probe_near_groups(index, k, pool, rng)
     _widen(index, keys, np.flatnonzero(keys[:, -1] == EMPTY), len(groups), pool)
-    _rescue(index, keys, pool, rng)
 
     probed, spent = np.zeros(len(codes), np.int32), 0.0
-    for budget in (*BUDGETS, None):
+    for attempt in range(len(BUDGETS) + 2):
         sample = audit(codes, keys, pool, rng)
         if sample.recall - SAFETY * sample.error >= target:
             return keys, sample.recall
-        if budget is None:
+        if attempt == 0:
+            _rescue(index, keys, pool, rng)
+            continue
+        if attempt > len(BUDGETS):
             break
-        widths, cost = _plan(index, sample, budget * (1 - target))
+        widths, cost = _plan(index, sample, BUDGETS[attempt - 1] * (1 - target))
         if (spent := spent + cost) > EXACT_COST:
             break
         for rows, width in zip(sample.strata, widths, strict=True):
@@ -62,8 +64,8 @@ def partitioned_search(
 
 def _probe_near_groups(index: _Index, k: int, pool: Pool, rng: np.random.Generator) -> np.ndarray:
     codes, centres, order = index.codes, index.centres, index.groups.members
-    width = min(6 + k * len(centres) * 4 // len(codes), len(centres))
-    near = rows_of(roughly_nearest(centres, centres, max(NEAR_GROUPS * k // 80, 2 * width), 8192, pool, rng))
+    width = min(6 + max(2 * k, 128) * len(centres) // len(codes), len(centres))
+    near = rows_of(roughly_nearest(centres, centres, max(NEAR_GROUPS, 3 * width), 8192, pool, rng))
     near = np.column_stack([np.arange(len(centres), dtype=np.int32), near])
     choices = Cells(near[near >= 0], np.append(0, np.cumsum((near >= 0).sum(axis=1))))
     keys = np.empty((len(codes), k), np.int64)

@@ -10,7 +10,8 @@ from pairclust.knn.cells import Cells, one_cell
 from pairclust.knn.keys import EMPTY
 from pairclust.knn.scan import scan
 
-BLOCK_KEYS = 2**22  # keys and probes that one block holds
+BLOCK_KEYS = 2**21  # keys and probes that one block holds
+BLOCK_QUERIES = 2**17  # the more in a block, the more of them share each cell that is fetched
 GPU_BLOCK = 2048  # queries
 BLOCK_PRODUCTS = 2**29  # keeps a block to about a second
 
@@ -32,7 +33,7 @@ def probe(
     """
     floors = np.broadcast_to(EMPTY, len(rows)) if floors is None else floors
     reach = probes.shape[1] * len(base) // len(cells)
-    size = min(BLOCK_KEYS // (k + probes.shape[1]) + 1, max(BLOCK_PRODUCTS // reach, 256), 2**14)
+    size = min(BLOCK_KEYS // (k + probes.shape[1]) + 1, max(BLOCK_PRODUCTS // reach, 256), BLOCK_QUERIES)
     kernel: Callable[..., np.ndarray] = scan
     if pool.device != "cpu":
         from pairclust.knn.scan_gpu import scan_gpu
