@@ -158,6 +158,11 @@ def test_a_crowd_survives_a_gauge_that_takes_it_for_one_person():
     assert error(labels, cluster(x + 2.2 / 128**0.5, misled).labels) < 5
 
 
+def test_large_people_who_are_plainly_apart_are_not_merged():
+    x, labels = generate(30_000, 440, 256, population=Population(twins=0))
+    assert evaluate(labels, cluster(x).labels)["pairwise_precision"] > 0.97
+
+
 def test_minimum_size_and_confidence_leave_clean_pseudo_labels():
     x, _ = generate(1500, 400, 32)
     whole, clean = cluster(x), cluster(x, linking=Linking(min_size=3, min_confidence=0.9))

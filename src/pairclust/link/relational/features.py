@@ -92,6 +92,13 @@ def _other(value: Any, best: Any, second: Any) -> Any:
     return library_of(value).where(abs(value - best) <= 1e-5 * abs(best), second, best)
 
 
+def plainly_apart(a: Profile, link: Link, scene: Scene) -> np.ndarray:
+    """Whether both sides are sizeable, and lie far apart for the embedder and for the spread of any cluster."""
+    distance = 1 - link.cosine * (a.length * link.length / (a.size * link.size))
+    spread = np.maximum(_within(a.size, a.length), _within(link.size, link.length)).clip(min=scene.within)
+    return (np.minimum(a.size, link.size) >= 5) & (distance > 1.6 * spread) & (distance > 0.62 * scene.ruler.unit)
+
+
 def pair_features(a: Profile, b: Profile, link: Link, moving: bool, own: Any, scene: Scene) -> Any:
     """Features (pairs x F) of groups `a` and clusters `b`. `own` is set where `a` is a part of `b`.
 

@@ -8,7 +8,7 @@ import numpy as np
 from pairclust.compute import Pool, spans
 from pairclust.compute.device import on_device
 from pairclust.link.network import Layers, predict
-from pairclust.link.relational.features import Scene, pair_features
+from pairclust.link.relational.features import Scene, pair_features, plainly_apart
 from pairclust.link.relational.links import Groups, Link
 from pairclust.link.relational.survey import PARTNERS, Profile, Survey
 
@@ -37,6 +37,10 @@ class Pairs:
     def at_home(self, ends: np.ndarray) -> np.ndarray:
         """Whether the group is a part of the cluster."""
         return self.clusters.labels[self.groups.members[self.groups.starts[ends[:, 0]]]] == ends[:, 1]
+
+    def plainly_apart(self, places: np.ndarray) -> np.ndarray:
+        links = self.survey.links.reshape(-1, len(Link._fields))
+        return plainly_apart(Profile(*self.survey.profiles[places // PARTNERS].T), Link(*links[places].T), self.scene)
 
     def features(self, places: np.ndarray, device: str = "cpu") -> Any:
         ends, links = self.ends(places), self.survey.links.reshape(-1, len(Link._fields))
