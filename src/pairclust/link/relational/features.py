@@ -93,9 +93,9 @@ def _other(value: Any, best: Any, second: Any) -> Any:
 
 
 def plainly_apart(a: Profile, link: Link, scene: Scene) -> np.ndarray:
-    """Whether both sides are sizeable, and lie far apart for the embedder and for the spread of any cluster."""
+    """Whether both sides are sizeable, and lie far apart for the embedder and for the spread of the tighter one."""
     distance = 1 - link.cosine * (a.length * link.length / (a.size * link.size))
-    spread = np.maximum(_within(a.size, a.length), _within(link.size, link.length)).clip(min=scene.within)
+    spread = np.minimum(_within(a.size, a.length), _within(link.size, link.length)).clip(min=scene.within)
     return (np.minimum(a.size, link.size) >= 5) & (distance > 1.6 * spread) & (distance > 0.62 * scene.ruler.unit)
 
 
