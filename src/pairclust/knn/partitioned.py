@@ -82,6 +82,10 @@ def _rescue(index: _Index, keys: np.ndarray, pool: Pool, rng: np.random.Generato
     rows = np.sort(np.argsort(keys[:, min(AT, k) - 1], kind="stable")[: int(RESCUE_SHARE * len(keys))])
     probes = rows_of(roughly_nearest(take(codes, rows), index.centres, RESCUE_PROBES, 16_384, pool, rng))
     better = probe(codes, rows, codes, index.groups, probes, k, pool, "Widening", keys[rows, -1])
+    _improve(keys, rows, better)
+
+
+def _improve(keys: np.ndarray, rows: np.ndarray, better: np.ndarray) -> None:
     keys[rows] = merge_lists(keys[rows], better)
     reciprocate(keys, rows)
 
@@ -127,5 +131,4 @@ def _widen(index: _Index, keys: np.ndarray, rows: np.ndarray, width: int, pool: 
         else:
             probes = rows_of(nearest(codes, index.centres, width, pool, "Choosing groups", some))
             better = probe(codes, some, codes, index.groups, probes, k, pool, "Widening", keys[some, -1])
-        keys[some] = merge_lists(keys[some], better)
-        reciprocate(keys, some)
+        _improve(keys, some, better)
