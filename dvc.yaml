@@ -13,7 +13,7 @@ stages:
       - src/pairclust/formats
       - src/pairclust/knn
       - src/pairclust/link
-      - src/pairclust/settings.py
+      - src/pairclust/settings
     params:
       - ingest
     outs:
@@ -38,7 +38,7 @@ stages:
       - src/pairclust/formats
       - src/pairclust/knn
       - src/pairclust/link
-      - src/pairclust/settings.py
+      - src/pairclust/settings
     params:
       - knn
       - mine.method
@@ -64,7 +64,7 @@ stages:
       - src/pairclust/formats
       - src/pairclust/knn
       - src/pairclust/link
-      - src/pairclust/settings.py
+      - src/pairclust/settings
     params:
       - mine
     outs:
@@ -90,7 +90,7 @@ stages:
       - src/pairclust/knn
       - src/pairclust/link
       - src/pairclust/metrics.py
-      - src/pairclust/settings.py
+      - src/pairclust/settings
     params:
       - train
     outs:
@@ -114,7 +114,7 @@ stages:
       - src/pairclust/knn
       - src/pairclust/link
       - src/pairclust/metrics.py
-      - src/pairclust/settings.py
+      - src/pairclust/settings
     params:
       - infer
     outs:
@@ -146,7 +146,7 @@ stages:
       - flows/tracking.py
       - src/pairclust/formats
       - src/pairclust/metrics.py
-      - src/pairclust/settings.py
+      - src/pairclust/settings
     params:
       - tracking
     outs:

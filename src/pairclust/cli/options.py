@@ -15,31 +15,6 @@ LabelFile = Annotated[
     Path | None, typer.Option(help="Who each face is: .txt, .meta, .npy, .npz, .csv, .tsv or .parquet.")
 ]
 
-_HELP = {
-    "power": "The power p of the rank-weighted density, for a model of the paper's method.",
-    "min_size": "Give -1 to the faces of clusters smaller than this.",
-    "min_confidence": "Give -1 to faces with less confidence than this (0 to 1).",
-    "method": "What the classifier looks at: how two faces relate, or the paper's pair features.",
-    "k": "The paper's number of neighbours. By default it follows the sizes of the training people.",
-    "max_pairs": "The most training pairs of each kind, same person and different people.",
-    "features": "The pair features of the paper's method.",
-    "epochs": "Passes over the training pairs. By default, the method's own.",
-    "batch_size": "Pairs in one step. By default, the method's own.",
-    "learning_rate": "The optimiser's starting rate. By default, the method's own.",
-    "momentum": "The optimiser's momentum.",
-    "weight_decay": "The optimiser's weight decay. By default, the method's own.",
-    "backend": "How neighbours are found. auto searches small inputs exactly.",
-    "recall": "The recall@10 that an approximate search must reach on a sample.",
-    "seed": "The same input and seed give the same output.",
-    "device": "auto takes CUDA where PyTorch sees it.",
-    "threads": "By default, every core.",
-    "scheduler": "The address of a Dask scheduler to spread the work over.",
-    "shared_dir": "A folder that every Dask worker sees under the same path.",
-    "tls_ca_file": "The certificate authority of a tls:// scheduler.",
-    "tls_cert": "This client's certificate for a tls:// scheduler.",
-    "tls_key": "The key of that certificate.",
-}
-
 
 def output(help: str) -> Any:
     return typer.Option("-o", "--output", help=help, show_default=False)
@@ -68,6 +43,6 @@ def _option(field: Field[Any]) -> inspect.Parameter:
     annotation: Any = field.type
     if get_origin(annotation) is not Annotated:
         flag = f"-{field.name}" if len(field.name) == 1 else f"--{field.name.replace('_', '-')}"
-        annotation = Annotated[annotation, typer.Option(flag, help=_HELP.get(field.name))]
+        annotation = Annotated[annotation, typer.Option(flag, help=field.metadata.get("help"))]
     default = inspect.Parameter.empty if field.default is MISSING else field.default
     return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,21 @@ from pairclust.formats.matching import Rows, match
 from pairclust.formats.raw import find_meta, read_bin
 
 
+class Places(NamedTuple):
+    """Where each face is in the user's photos."""
+
+    paths: np.ndarray  # objects: the photo's absolute path, as `os.fsdecode` gives it
+    boxes: np.ndarray  # N x 4, float32: left, top, width and height, in pixels of the upright photo
+    scores: np.ndarray  # the detector's, from 0 to 1
+
+
+class Gaps(NamedTuple):
+    """The rows of an input that hold no embedding, and so are not among its faces."""
+
+    rows: np.ndarray  # rising
+    ids: np.ndarray | None
+
+
 @dataclass(frozen=True, eq=False)
 class Faces:
     """N faces. What the files do not say is None."""
@@ -23,6 +39,11 @@ class Faces:
     labels: np.ndarray | None = None  # a code for each person, -1 for unlabelled
     photos: np.ndarray | None = None  # a code for each photo, -1 for unknown
     sources: tuple[Path, ...] = ()  # every file that was read
+    names: np.ndarray | None = None  # the text of each code in `labels`
+    photo_ids: np.ndarray | None = None  # the input's own text for each code in `photos`
+    places: Places | None = None
+    embedder: str | None = None  # what made the embeddings
+    gaps: Gaps | None = None
 
     def __len__(self) -> int:
         return len(self.embeddings)
