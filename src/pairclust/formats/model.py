@@ -1,9 +1,11 @@
 """A trained model as a file."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pairclust.formats.files import AnyPath, about, whole_file
+from pairclust.formats.registry import SCHEME, fetch_model
 
 if TYPE_CHECKING:
     from pairclust.link import Model
@@ -15,7 +17,9 @@ def write_model(path: AnyPath, model: "Model") -> None:
 
 
 def read_model(path: AnyPath) -> "Model":
+    """Read a model file, or fetch `models:/NAME@ALIAS` or `models:/NAME/VERSION` from MLflow's registry."""
     from pairclust.link import Model
 
+    address = os.fspath(path)
     with about(path):
-        return Model.from_bytes(Path(path).read_bytes())
+        return Model.from_bytes(fetch_model(address) if address.startswith(SCHEME) else Path(path).read_bytes())
