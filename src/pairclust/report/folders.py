@@ -1,0 +1,81 @@
+"""Which photo goes in which folder, and where such folders may be."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from pairclust.errors import InputError
+from pairclust.report.naming import Names, folded, safe_name
+from pairclust.report.people import People
+
+OTHERS = "_others"  # faces in no cluster, and in clusters too small for a folder
+ORPHANS = "_originals missing"  # copies that no folder needs, but that may be the last of their photo
+
+
+def plan(people: People, paths: np.ndarray, min_faces: int) -> dict[str, str]:
+    """The source of each folder/file."""
+    folders = _folder_names(people, min_faces)
+    sources = defaultdict(set)
+    for rank, path in zip(people.ranks.tolist(), paths.tolist(), strict=True):
+        if path:
+            sources[folders.get(rank, OTHERS)].add(os.path.abspath(path))  # noqa: PTH100  (a million Paths are slow)
+    planned = {}
+    for folder, photos in sources.items():
+        names = Names()
+        planned.update({f"{folder}/{file_name(names, photo)}": photo for photo in sorted(photos)})
+    return planned
+
+
+def file_name(names: Names, photo: str) -> str:
+    path = Path(photo)
+    return names.claim(path.stem, path.suffix)
+
+
+def _folder_names(people: People, min_faces: int) -> dict[int, str]:
+    """Names that a file system would confuse all get their cluster's number, so that none depends on the order."""
+    numbers, large = people.numbers.tolist(), np.count_nonzero(people.sizes >= min_faces)
+    wishes = {rank: f"person {numbers[rank]}" for rank in range(large) if rank not in people.names}
+    uses = Counter(folded(safe_name(name)) for name in people.names.values())
+    for rank, name in people.names.items():
+        wishes[rank] = name if uses[folded(safe_name(name))] == 1 else f"{safe_name(name)[:25]} ({numbers[rank]})"
+    names = Names(OTHERS, ORPHANS)
+    return {rank: names.claim(wish) for rank, wish in wishes.items()}
+
+
+def check_destination(folder: Path, photos: Iterable[str], roots: Iterable[Path]) -> None:
+    """Refuse a folder among the photos, where the next run would take the sorted ones for new, or round them."""
+    if not folder.parent.is_dir():
+        raise InputError(f"the folder {folder.parent} does not exist. Create it first.")
+    if folder.exists() and not folder.is_dir():
+        raise InputError("this is a file. Name a new or empty folder.")
+    photos = [Path(photo) for photo in photos]
+    homes = {home.resolve() for home in {photo.parent for photo in photos}}
+    targets = {photo.resolve().parent for photo in photos if photo.is_symlink() and photo.exists()}
+    for home in homes | targets:
+        if _is_within(home, folder):
+            raise InputError(f"this folder holds photos that are to be sorted, in {home}. Name a new or empty folder.")
+    for tree in (*(root.resolve() for root in roots), *_trees(homes), *_trees(targets)):
+        if _is_within(folder, tree):
+            raise InputError(f"this is inside the photo folder {tree}. Name a folder outside it.")
+
+
+def _is_within(path: Path, folder: Path) -> bool:
+    """Asks the file system, which alone knows whether two spellings are one folder."""
+    return folder.exists() and any(each.exists() and each.samefile(folder) for each in (path, *path.parents))
+
+
+def _trees(homes: set[Path]) -> list[Path]:
+    """The folder that the photos share. One as broad as a home folder or /mnt is no photo folder, so look below it."""
+    if not homes:
+        return []
+    shared = os.path.commonprefix([home.parts for home in homes])
+    top = Path(*shared)
+    if len(shared) > 2 and not Path.home().resolve().is_relative_to(top):
+        return [top]
+    below = defaultdict(set)
+    for home in homes - {top}:
+        below[home.parts[len(shared)]].add(home)
+    return [tree for some in below.values() for tree in _trees(some)]
