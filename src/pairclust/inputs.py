@@ -1,9 +1,13 @@
 """The one way in for every command and flow: a file of embeddings, or a folder of photos."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 
-from pairclust.formats import Faces, read_faces
+from pairclust.embed import embed_photos, holds_photos
+from pairclust.formats import Faces, about, read_faces
 from pairclust.formats.files import AnyPath
+from pairclust.formats.labels import read_labels
+from pairclust.formats.matching import Rows, match
 from pairclust.settings import Compute, Embedding, Reading
 
 
@@ -14,5 +18,13 @@ def load_faces(
     embedding: Embedding = Embedding(),
     compute: Compute = Compute(),
 ) -> Faces:
-    """The faces of a file. `labels` names a label file to use in place of any labels that come with it."""
-    return read_faces(path, labels, **asdict(reading))
+    """The faces of a file, a photo or a folder. `labels` names a label file to use in place of their own labels."""
+    if not holds_photos(Path(path)):
+        return read_faces(path, labels, **asdict(reading))
+    given = None if labels is None else read_labels(Path(labels))  # first, since embedding may take hours
+    faces = embed_photos(path, embedding, compute).require_faces()
+    if given is None:
+        return faces
+    with about(path):
+        codes = match(given.codes, given.rows, Rows(Path(path), len(faces), faces.ids))
+    return replace(faces, labels=codes, names=None, sources=(*faces.sources, given.rows.path))

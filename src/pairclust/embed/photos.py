@@ -33,9 +33,13 @@ _TURNS = {
 Image.init()
 
 
+class UnusablePhoto(InputError):
+    """A fault of one file, which need not stop a run."""
+
+
 def open_photo(path: AnyPath, scale: float = 1.0) -> Image.Image:
     """The photo, upright and in RGB, at no less than `scale` of its size. `info["full_size"]` is that size, upright."""
-    with about(path), decoding():
+    with about(path):
         return decode(read_photo(path), scale)
 
 
@@ -47,7 +51,7 @@ def decoding() -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(f"the photo is damaged ({' '.join(str(error).split()) or type(error).__name__}).") from None
+        raise UnusablePhoto(f"the photo is damaged ({' '.join(str(error).split()) or type(error).__name__}).") from None
 
 
 def read_photo(path: AnyPath) -> bytes:
@@ -55,21 +59,23 @@ def read_photo(path: AnyPath) -> bytes:
     try:
         size = path.stat().st_size
         if not path.is_file():  # reading a pipe would never end
-            raise InputError("this is not a regular file.")
+            raise UnusablePhoto("this is not a regular file.")
         if size > MAX_BYTES:
-            raise InputError(f"the file has {size:,} bytes, and the limit is {MAX_BYTES:,}.")
+            raise UnusablePhoto(f"the file has {size:,} bytes, and the limit is {MAX_BYTES:,}.")
         if not size:
-            raise InputError("the file is empty.")
+            raise UnusablePhoto("the file is empty.")
         return path.read_bytes()
     except OSError as error:
-        raise InputError(f"the file cannot be read ({error.strerror}).") from None
+        raise UnusablePhoto(f"the file cannot be read ({error.strerror}).") from None
 
 
 def open_header(data: bytes) -> ImageFile.ImageFile:
     """The photo, not yet decoded. Its content says which format it is, since exports often misname them."""
     image = _open(data)
     if image.width * image.height > MAX_PIXELS:
-        raise InputError(f"the photo has {image.width:,} x {image.height:,} pixels, and the limit is {MAX_PIXELS:,}.")
+        raise UnusablePhoto(
+            f"the photo has {image.width:,} x {image.height:,} pixels, and the limit is {MAX_PIXELS:,}."
+        )
     return image
 
 
@@ -81,7 +87,7 @@ def _open(data: bytes) -> ImageFile.ImageFile:
         reader, accepts = Image.OPEN[name]
         if accepts and accepts(data[:16]) is True:
             return reader(io.BytesIO(data), "")
-    raise InputError("this is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF or BMP photo.")
+    raise UnusablePhoto("this is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF or BMP photo.")
 
 
 def orientation_tag(image: Image.Image) -> int:
@@ -93,6 +99,7 @@ def orientation_tag(image: Image.Image) -> int:
     return int(orientation) if orientation in _TURNS else 1
 
 
+@decoding()
 def decode(data: bytes, scale: float = 1.0) -> Image.Image:
     image: Image.Image = open_header(data)
     size = image.size

@@ -1,0 +1,153 @@
+"""What has been embedded already, in one private SQLite file."""
+
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from pairclust.embed.records import FACE_ID, Found, Photo, as_stored, as_upright, centres, face_ids
+from pairclust.errors import InputError
+from pairclust.formats.files import FileError
+
+VARIABLE = "PAIRCLUST_CACHE"
+SAVE_EVERY = 2.0  # seconds of work that a kill can lose
+PATIENCE = 600  # seconds to wait for another run's write
+
+# A recipe is the models with the settings. A spot is a face's id and centre, and is the same for every recipe.
+# There is no write-ahead log: it would keep erased embeddings, and does not work on a network disk.
+_SCHEMA = """
+PRAGMA secure_delete = ON;
+PRAGMA journal_mode = DELETE;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS files (path PRIMARY KEY, stamp, photo, orientation, width, height) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS searched (photo, recipe, orientation, PRIMARY KEY (photo, recipe, orientation)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS spots (id TEXT PRIMARY KEY, x, y) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS forgotten (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS faces (id TEXT, recipe, box, score, embedding, PRIMARY KEY (id, recipe));
+COMMIT;
+"""
+_OF_PHOTO = "id BETWEEN ?1 || '-' AND ?1 || '.'"
+_ADD_FACE = """
+INSERT INTO faces SELECT ?1, ?2, ?3, ?4, ?5 WHERE ?1 NOT IN forgotten
+ON CONFLICT (id, recipe) DO UPDATE SET box = ?3, score = ?4, embedding = ?5 WHERE score < ?4
+"""
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "pairclust")
+    return Path(os.environ.get(VARIABLE) or default).expanduser()
+
+
+def forget_faces(ids: Iterable[object]) -> int:
+    """Erase these faces from the cache, and keep them out of later runs. Returns how many embeddings it held."""
+    rows = [(str(face),) for face in ids if FACE_ID.fullmatch(str(face))]
+    if not rows:
+        return 0
+    with _database() as database:
+        with database:
+            database.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", rows)
+            erased = database.executemany("DELETE FROM faces WHERE id = ?", rows).rowcount
+        database.execute("VACUUM")  # secure_delete misses the stale copies that splitting a page leaves behind
+    return erased
+
+
+@contextmanager
+def _database() -> Iterator[sqlite3.Connection]:
+    path = cache_folder() / "faces.sqlite"
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        if not path.exists():  # closing a file that SQLite has open in this process would drop its locks
+            path.touch(0o600)
+    except OSError as error:
+        raise FileError(f"{path}: cannot create the cache ({error.strerror}). Set {VARIABLE} to a folder.") from None
+    try:
+        with closing(sqlite3.connect(path, PATIENCE, isolation_level="IMMEDIATE")) as database:
+            database.executescript(_SCHEMA)
+            yield database
+    except sqlite3.DatabaseError as error:
+        raise FileError(
+            f"{path}: cannot use the cache ({error}). Delete it if it is damaged, or set {VARIABLE} to another folder."
+        ) from None
+
+
+@contextmanager
+def open_cache(recipe: str, photos: Path) -> Iterator["Cache"]:
+    folder, photos = cache_folder().resolve(), photos.resolve()
+    # Photo folders get synced and shared. A home folder is not one, though it may be searched for photos.
+    if folder.is_relative_to(photos) and not Path.home().resolve().is_relative_to(photos):
+        raise InputError(f"the cache {folder} would be among the photos. Set {VARIABLE} to a folder elsewhere.")
+    with _database() as database:
+        cache = Cache(database, recipe)
+        try:
+            yield cache
+        finally:
+            cache.save()
+
+
+class Cache:
+    """Additions wait in memory and are saved together, so that the file is never locked while a model runs."""
+
+    def __init__(self, database: sqlite3.Connection, recipe: str) -> None:
+        self._database, self._recipe = database, _digest(recipe)
+        self._files: list[tuple[object, ...]] = []
+        self._found: list[tuple[Photo, Found]] = []
+        self._saved = time.monotonic()
+
+    def photo_at(self, path: str, stamp: str) -> Photo | None:
+        query = "SELECT photo, orientation, width, height FROM files WHERE path = ? AND stamp = ?"
+        rows = self._database.execute(query, (_digest(path), stamp)).fetchall()
+        return Photo(*rows[0]) if rows else None
+
+    def has(self, photo: Photo) -> bool:
+        query = "SELECT 1 FROM searched WHERE photo = ? AND recipe = ? AND orientation = ?"
+        return bool(self._database.execute(query, (photo.id, self._recipe, photo.orientation)).fetchall())
+
+    def faces_of(self, photo: Photo) -> tuple[list[str], Found]:
+        """Each face as it was best seen, under any orientation that the photo has had."""
+        query = f"SELECT id, box, score, embedding FROM faces WHERE {_OF_PHOTO} AND recipe = ?2 ORDER BY id"
+        rows = self._database.execute(query, (photo.id, self._recipe)).fetchall()
+        boxes = np.array([np.frombuffer(row[1], "<f8") for row in rows]).reshape(-1, 4)
+        embeddings = np.array([np.frombuffer(row[3], "<f4") for row in rows])
+        return [row[0] for row in rows], Found(as_upright(boxes, photo), np.array([row[2] for row in rows]), embeddings)
+
+    def count_forgotten(self, photo: Photo) -> int:
+        return self._database.execute(f"SELECT count(*) FROM forgotten WHERE {_OF_PHOTO}", (photo.id,)).fetchall()[0][0]
+
+    def add_file(self, path: str, stamp: str, photo: Photo) -> None:
+        self._files.append((_digest(path), stamp, *photo))
+        self._save_if_due()
+
+    def add_faces(self, photo: Photo, found: Found) -> None:
+        self._found.append((photo, found))
+        self._save_if_due()
+
+    def _save_if_due(self) -> None:
+        if time.monotonic() - self._saved >= SAVE_EVERY:
+            self.save()
+
+    def save(self) -> None:
+        files, found, self._files, self._found = self._files, self._found, [], []
+        with self._database:
+            self._database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
+            for photo, faces in found:
+                self._write_faces(photo, faces)
+        self._saved = time.monotonic()
+
+    def _write_faces(self, photo: Photo, found: Found) -> None:
+        execute = self._database.execute
+        execute("INSERT OR IGNORE INTO searched VALUES (?, ?, ?)", (photo.id, self._recipe, photo.orientation))
+        spots = {face: (x, y) for face, x, y in execute(f"SELECT * FROM spots WHERE {_OF_PHOTO}", (photo.id,))}
+        boxes = as_stored(found.boxes.astype(np.float64), photo)
+        for face, box, score, embedding in zip(face_ids(photo, boxes, spots), boxes, *found[1:], strict=True):
+            execute("INSERT OR IGNORE INTO spots VALUES (?, ?, ?)", (face, *centres(box).tolist()))
+            blobs = box.astype("<f8").tobytes(), embedding.astype("<f4").tobytes()
+            execute(_ADD_FACE, (face, self._recipe, blobs[0], float(score), blobs[1]))
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(os.fsencode(text)).digest()[:16]

@@ -1,0 +1,112 @@
+"""Finding faces of every size, at a fraction of the cost of searching every pixel.
+
+Small copies of the photo are searched for anything like a face. Each candidate is then cut out of the photo at the
+size that suits the models, where a second look gives its score, its box and the landmarks for alignment.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from pairclust.embed.opencv import YuNet, cv2
+from pairclust.embed.photos import Image, decode
+from pairclust.embed.records import Photo, centres
+from pairclust.settings import Embedding
+
+SCANNED_FACE = 20  # pixels: YuNet finds faces from about 10 to 300
+LEAST_SCAN = 1000  # pixels on the long side; a smaller first scan would save little
+LAST_SCAN = 320  # a copy that fits in this has no face that is too large for YuNet
+STEP = 4  # between one copy and the next
+TILE, OVERLAP = 2048, 192  # tiles bound the memory; a face that is larger than their overlap shows in the next copy
+CANDIDATE = 0.6  # the share of the final score that a candidate needs
+WINDOW = 224  # pixels, for twice the face's length, which leaves the face about as large as recognisers take it
+
+
+class Detection(NamedTuple):
+    box: np.ndarray  # in the upright photo
+    window: np.ndarray  # the BGR pixels round the face
+    row: np.ndarray  # YuNet's, in the window: a box, five landmarks and a score
+
+
+def detect(data: bytes, photo: Photo, scanner: YuNet, checker: YuNet, settings: Embedding) -> list[Detection]:
+    """The faces of a photo, surest first. Two detectors are given because changing one's input size is slow."""
+    scale = min(max(SCANNED_FACE / settings.face_size, LEAST_SCAN / max(photo.width, photo.height)), 1)
+    image = decode(data, scale)
+    rows = np.concatenate(list(_scan(image, photo, scale, scanner)))
+    rows = rows[_distinct(rows[:, :4], rows[:, 14], CANDIDATE * settings.face_score)]
+    if len(rows) and (needed := min(WINDOW / 2 / rows[:, 2:4].max(1).min(), 1)) > image.width / photo.width:
+        image = decode(data, needed)
+    faces = [_look_again(image, photo, row, checker) for row in rows]
+    boxes, scores = np.array([face.box for face in faces]), np.array([face.row[14] for face in faces])
+    return [faces[index] for index in _distinct(boxes, scores, settings.face_score)]
+
+
+def _scan(image: Image.Image, photo: Photo, scale: float, scanner: YuNet) -> Iterator[np.ndarray]:
+    """YuNet's rows for ever smaller copies, in pixels of the photo."""
+    while True:
+        size = math.ceil(photo.width * scale), math.ceil(photo.height * scale)
+        image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
+        pixels, last = _bgr(image), max(size) <= LAST_SCAN
+        margin = max(size) // 4 if last else 0  # YuNet misses a face that fills its input
+        pixels = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+        for top, left in product(*(range(0, max(side - OVERLAP, 1), TILE - OVERLAP) for side in pixels.shape[:2])):
+            rows = scanner(pixels[top : top + TILE, left : left + TILE])
+            yield _moved(rows, (left - margin, top - margin), (photo.width / size[0], photo.height / size[1]))
+        if last:
+            return
+        scale /= STEP
+
+
+def _look_again(image: Image.Image, photo: Photo, candidate: np.ndarray, checker: YuNet) -> Detection:
+    zoom = np.array([image.width / photo.width, image.height / photo.height])
+    side = max(round(2 * candidate[2:4].max() * zoom[0]), 1)
+    left, top = (centres(candidate) * zoom - side / 2).round().astype(int).tolist()
+    window = _window(image, left, top, side)
+    expected = _moved(_moved(candidate[None], (0, 0), zoom), (-left, -top), (WINDOW / side,) * 2)
+    rows = checker(window)
+    rows = rows[_overlaps(expected[0, :4], rows[:, :4]) > 0.4]
+    # The first look stands only if the second finds nothing better than a far lower score.
+    row = rows[0] if len(rows) else expected[0] * ([1] * 14 + [CANDIDATE])
+    box = _moved(_moved(row[None], (0, 0), (side / WINDOW,) * 2), (left, top), 1 / zoom)[0, :4]
+    corners = np.clip([box[:2], box[:2] + box[2:]], 0, (photo.width, photo.height))
+    return Detection(np.concatenate([corners[0], corners[1] - corners[0]]), window, row.astype(np.float32))
+
+
+def _window(image: Image.Image, left: int, top: int, side: int) -> np.ndarray:
+    """A square of the image at the size of a window, black where it lies outside."""
+    factor = max(side // (2 * WINDOW), 1)
+    if factor > 1:  # the square may be far larger than the image, so shrink first
+        image = image.reduce(factor)
+    left_, top_, side_ = left / factor, top / factor, side / factor
+    cut = image.crop((int(left_ // 1), int(top_ // 1), math.ceil(left_ + side_), math.ceil(top_ + side_)))
+    inside = left_ % 1, top_ % 1, min(left_ % 1 + side_, cut.width), min(top_ % 1 + side_, cut.height)
+    return _bgr(cut.resize((WINDOW, WINDOW), Image.Resampling.BICUBIC, inside))
+
+
+def _bgr(image: Image.Image) -> np.ndarray:
+    return cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR)
+
+
+def _moved(rows: np.ndarray, shift: tuple[float, float], zoom: "tuple[float, ...] | np.ndarray") -> np.ndarray:
+    """YuNet's rows, shifted and then zoomed."""
+    return (rows + np.array([*shift, 0, 0, *shift * 5, 0])) * np.array([*zoom] * 7 + [1])
+
+
+def _overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The intersection with each other box, over the union."""
+    sides = np.minimum(box[:2] + box[2:], others[:, :2] + others[:, 2:]) - np.maximum(box[:2], others[:, :2])
+    shared = sides.clip(0).prod(1)
+    return shared / (box[2:].prod() + others[:, 2:].prod(1) - shared)
+
+
+def _distinct(boxes: np.ndarray, scores: np.ndarray, least: float) -> list[int]:
+    """The boxes that score enough, best first, without those that show the same face as a better one."""
+    kept: list[int] = []
+    for index in np.argsort(-scores, kind="stable").tolist():
+        if scores[index] >= least and boxes[index, 2:].min() >= 1:
+            if not (_overlaps(boxes[index], boxes[kept]) > 0.3).any():
+                kept.append(index)
+    return kept
