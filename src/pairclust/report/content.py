@@ -40,7 +40,7 @@ class Listing:
     def photos(self, paths: np.ndarray, pictures: dict[int, bytes | None]) -> dict[str, Any]:
         """Paths start below the folder that they share, which tells a reader nothing and may name the user."""
         listed = [path or "" for path in paths[self.rows].tolist()]
-        shared = os.path.commonprefix([path for path in listed if path]).rfind(os.sep) + 1
+        shared = os.path.commonprefix(list(filter(None, listed))).rfind(os.sep) + 1  # noqa: RUF071  (cut at a slash)
         return {
             "photo": texts(path[shared:] for path in listed),
             "picture": {int(self.place_of_row[row]): to_base64(data or b"") for row, data in pictures.items()},

@@ -22,7 +22,9 @@ from pairclust.report import ledger
 from pairclust.report.folders import ORPHANS, check_destination, file_name, plan
 from pairclust.report.ledger import Entry
 from pairclust.report.naming import Names
+from pairclust.report.originals import replaced
 from pairclust.report.people import check_lengths, rank_people
+from pairclust.settings import Compute
 
 
 def export_photos(
@@ -30,44 +32,49 @@ def export_photos(
     labels: np.ndarray,
     places: Places,
     *,
+    ids: np.ndarray | None = None,
     names: Mapping[int, str] | None = None,
     links: bool = False,
     singles: bool = False,
     roots: Iterable[Path] = (),
+    compute: Compute = Compute(),
 ) -> dict[str, int]:
     """Make `folder` hold each photo once for each person in it, and return counts.
 
     Faces without a cluster, and unless `singles` is set unnamed faces on their own, share the folder `_others`.
-    `roots` are photo folders to keep out of, beside the one that the photos share.
+    The faces' `ids` reveal a photo that has been replaced. `roots` are further photo folders to keep out of.
     """
-    check_lengths(len(labels), photos=places.paths)
+    check_lengths(len(labels), photos=places.paths, ids=ids)
     planned = plan(rank_people(labels, names), places.paths, 1 if singles else 2)
     photos = set(planned.values())
     with about(folder):
         folder = Path(folder).resolve()
         check_destination(folder, photos, roots)
-        stamps = {photo: ledger.stamp(Path(photo), follow=True) for photo in photos if _is_readable(photo)}
-        if photos and not stamps:
-            raise InputError(f"none of the photos can be read, such as {min(photos)}. Is their disk connected?")
         old = ledger.take_stock(folder)
+        stamps = {photo: ledger.stamp(Path(photo), follow=True) for photo in photos if _is_readable(photo)}
+        seen = {entry.source for entry in old.values() if entry.original == stamps.get(entry.source)}
+        changed = replaced(stamps.keys() - seen, places.paths, ids, compute)
+        stamps = {photo: stamp for photo, stamp in stamps.items() if photo not in changed}
+        if photos and not stamps:
+            raise InputError(f"all photos are missing or changed, such as {min(photos)!r}. Is their disk connected?")
         kept = {path: entry for path, entry in old.items() if _is_current(entry, planned.get(path), stamps, links)}
         new = {path: photo for path, photo in planned.items() if path not in kept and photo in stamps}
         stale = [entry for path, entry in old.items() if path not in kept]
-        orphans = _last_copies(folder, stale, stamps)
+        orphans = _last_copies(folder, stale, stamps, changed)
         if not links:
             _check_room(folder, new.values(), [folder / entry.path for entry in set(stale) - set(orphans)])
 
         folder.mkdir(exist_ok=True)
         entries = [*kept.values(), *_clear(folder, stale, orphans)]
         for path, photo in track(new.items(), "Linking" if links else "Copying", len(new)):
-            entries.append(_place(folder, path, photo, None if links else stamps[photo]))
+            entries.append(_place(folder, path, photo, stamps[photo], links))
         ledger.rewrite(folder, entries)
     return {
         "folders": len({entry.path.partition("/")[0] for entry in entries}),
         "files": len(entries),
         "added": len(new),
         "removed": len(stale) - len(orphans),
-        "missing photos": len(photos) - len(stamps),
+        "missing or changed": len(photos) - len(stamps),
         "last copies kept": len(orphans),
     }
 
@@ -77,13 +84,20 @@ def _is_readable(photo: str) -> bool:
 
 
 def _is_current(entry: Entry, source: str | None, stamps: dict[str, str], links: bool) -> bool:
-    """An entry whose photo is missing stays as it is, since the photo may be on a disk that is away."""
-    return entry.source == source and (source not in stamps or entry.original == (None if links else stamps[source]))
+    """A copy whose original is missing stays where it belongs."""
+    if entry.source != source:
+        return False
+    return (entry.original, entry.is_link) == (stamps[source], links) if source in stamps else not entry.is_link
 
 
-def _last_copies(folder: Path, stale: list[Entry], stamps: dict[str, str]) -> list[Entry]:
+def _last_copies(folder: Path, stale: list[Entry], stamps: dict[str, str], changed: set[str]) -> list[Entry]:
     """One copy of each photo that has gone and has not just moved."""
-    gone = {entry.source: entry for entry in stale if entry.original and not _is_readable(entry.source)}
+    gone = {
+        (entry.source, entry.original): entry
+        for entry in stale
+        if not entry.is_link
+        and (entry.source in changed or entry.path.startswith(f"{ORPHANS}/") or not _is_readable(entry.source))
+    }
     by_size = defaultdict(list)
     for photo in stamps if gone else ():
         by_size[Path(photo).stat().st_size].append(photo)
@@ -119,10 +133,10 @@ def _clear(folder: Path, stale: list[Entry], orphans: list[Entry]) -> list[Entry
     return aside
 
 
-def _place(folder: Path, path: str, photo: str, original: str | None) -> Entry:
+def _place(folder: Path, path: str, photo: str, original: str, links: bool) -> Entry:
     draft = folder / f".{os.urandom(6).hex()}.part"
     try:
-        if original is None:
+        if links:
             draft.symlink_to(photo)
         else:
             status = Path(photo).stat()

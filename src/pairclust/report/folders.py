@@ -59,7 +59,7 @@ def check_destination(folder: Path, photos: Iterable[str], roots: Iterable[Path]
             raise InputError(f"this folder holds photos that are to be sorted, in {home}. Name a new or empty folder.")
     for tree in (*(root.resolve() for root in roots), *_trees(homes), *_trees(targets)):
         if _is_within(folder, tree):
-            raise InputError(f"this is inside the photo folder {tree}. Name a folder outside it.")
+            raise InputError(f"this is inside {tree}, where the input is. Name a folder outside it.")
 
 
 def _is_within(path: Path, folder: Path) -> bool:
@@ -71,7 +71,7 @@ def _trees(homes: set[Path]) -> list[Path]:
     """The folder that the photos share. One as broad as a home folder or /mnt is no photo folder, so look below it."""
     if not homes:
         return []
-    shared = os.path.commonprefix([home.parts for home in homes])
+    shared = os.path.commonprefix([home.parts for home in homes])  # noqa: RUF071  (of parts, not letters)
     top = Path(*shared)
     if len(shared) > 2 and not Path.home().resolve().is_relative_to(top):
         return [top]

@@ -43,7 +43,9 @@ def write_report(
     number, and `truth_names` by code in `truth`. With `library`, the page offers the commands that correct that one.
     """
     if faces is not None:
-        ids, places = faces.ids if ids is None else ids, faces.places if places is None else places
+        places = places or faces.places
+        if ids is None:
+            ids = faces.rows if faces.ids is None else faces.ids
         if truth is None:
             truth, truth_names = faces.labels, faces.names
     people = rank_people(labels, names)
@@ -59,7 +61,7 @@ def write_report(
         mistakes = find_mistakes(people, truth, cells.members) if truth is not None and scores else None
         budget = 0 if places is None else MOST_THUMBNAILS if thumbnails is None else thumbnails
         choice = choose(people, cells, _featured(cells, pairs, mistakes), budget)
-        pictures, trouble = _pictures(places, choice.pictured, pool)
+        pictures, trouble = _pictures(places, ids, choice.pictured, pool)
 
     listing = Listing(people, choice.listed, ids)
     counts = {
@@ -71,6 +73,7 @@ def write_report(
         "counts": counts,
         "library": library,
         "trouble": trouble,
+        "gaps": len(faces.gaps.rows) if faces and faces.gaps else 0,
         "sizes": size_bands(people.sizes),
         "clusters": listing.clusters(),
         "faces": listing.faces(confidence),
@@ -103,7 +106,9 @@ def _featured(cells: Cells, pairs: list[Pair], mistakes: Mistakes | None) -> lis
     ]
 
 
-def _pictures(places: Places | None, rows: np.ndarray, pool: Pool) -> tuple[dict[int, bytes | None], str | None]:
+def _pictures(
+    places: Places | None, ids: np.ndarray | None, rows: np.ndarray, pool: Pool
+) -> tuple[dict[int, bytes | None], str | None]:
     """The thumbnails, or why there can be none. The rest of the report is worth having without the extra."""
     if places is None or not len(rows):
         return {}, None
@@ -111,4 +116,4 @@ def _pictures(places: Places | None, rows: np.ndarray, pool: Pool) -> tuple[dict
         from pairclust.report.thumbnails import make_thumbnails
     except InputError as error:
         return {}, str(error)
-    return make_thumbnails(places, rows, pool), None
+    return make_thumbnails(places, ids, rows, pool), None

@@ -17,8 +17,12 @@ _LITTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|\.directory|\.[0
 class Entry(NamedTuple):
     path: str  # folder/file
     source: str
-    original: str | None  # the source's stamp when it was copied; None for a link
+    original: str  # the source's stamp at the time
     stamp: str
+
+    @property
+    def is_link(self) -> bool:
+        return self.stamp.startswith("link ")
 
 
 def stamp(path: Path, follow: bool = False) -> str:

@@ -1,7 +1,7 @@
 // The data, and the elements that every view is made of. Users' text enters the page only as text nodes and titles.
 
 const byId = (id) => document.getElementById(id);
-const { counts, library, trouble, sizes, clusters, faces, photos, geometry, scores, truth } = JSON.parse(
+const { counts, library, trouble, gaps, sizes, clusters, faces, photos, geometry, scores, truth } = JSON.parse(
   byId("data").textContent,
 );
 const UNSURE_BELOW = 80; // percent

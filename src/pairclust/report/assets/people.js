@@ -18,7 +18,7 @@ function heading(person, tag = "h3") {
     "span.heading",
     el(`${tag}.name`, own(titleOf(person))),
     el("span.muted", about.join(" · ")),
-    label && el(share < 100 ? "span.label.mixed" : "span.label", share < 100 && `${share}% `, own(label)),
+    label && el(share < 100 ? "span.label.mixed" : "span.label", share < 100 && `${share}% `, "label ", own(label)),
   );
 }
 
@@ -41,7 +41,7 @@ function faceCard(face, open, ...captions) {
     open,
     hasPictures && photos.picture[face] !== undefined ? tile(face, true) : confidenceOf(face),
     el("span.id", own(faces.id[face])),
-    [...captions, labelOf(face), photos?.photo[face]].map((text) => text && set(el("span.muted", own(text)), { title: text })),
+    [...captions, labelOf(face) && `label ${labelOf(face)}`, photos?.photo[face]].map((text) => text && set(el("span.muted", own(text)), { title: text })),
   );
 }
 

@@ -55,7 +55,8 @@ function sizesView() {
 // A merge is one cluster with a part for each label. A split is one label with a part for each cluster.
 function mistakeRow({ pairs, size, parts, moreParts }, isMerge) {
   const byCluster = (face) => titleOf(owners[face]);
-  const [whole, each] = isMerge ? [byCluster, labelOf] : [labelOf, byCluster];
+  const byLabel = (face) => `Label ${labelOf(face)}`;
+  const [whole, each] = isMerge ? [byCluster, byLabel] : [byLabel, byCluster];
   const part = ({ size, faces: some }) =>
     button(
       "side",

@@ -26,6 +26,7 @@ function notes() {
       "This report was made without embeddings. --faces INPUT adds the map and the clusters that may be one person" +
         (photos ? "." : ", and thumbnails if INPUT is a folder of photos or came from pairclust embed."),
     geometry && !photos && "The input does not say where its photos are, so faces are shown by id.",
+    gaps > 0 && `${counted(gaps, "row")} of the input had no embedding, and cannot be shown.`,
     trouble && `There are no thumbnails: ${trouble}`,
     counts.placeholders > 0 && `${counted(counts.placeholders, "face is", "faces are")} in photos that are missing or have changed.`,
     faces.id.length < counts.faces &&
