@@ -62,7 +62,7 @@ def test_parquet_with_categories_and_gaps(tmp_path):
     table = pa.table({"Label": pa.array(["Ann", None, "Bob"]).dictionary_encode(), "id": [5, 6, 7]})
     parquet.write_table(table, tmp_path / "a.parquet")
     labels = read_labels(tmp_path / "a.parquet")
-    assert (labels.codes.tolist(), labels.rows.ids.tolist()) == ([0, -1, 1], ["5", "6", "7"])
+    assert (labels.codes.tolist(), labels.rows.ids.tolist()) == ([0, -1, 1], [5, 6, 7])
 
 
 @pytest.mark.parametrize(

@@ -4,17 +4,18 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from pairclust.cli.options import Dim, Input, LabelFile, output
+from pairclust.cli.options import Input, LabelFile, output
 from pairclust.cli.printing import print_figures
-from pairclust.settings import Compute, Mining, Search, Training
+from pairclust.settings import Compute, Embedding, Mining, Reading, Search, Training
 
 
 def train(
     source: Input,
     out: Annotated[Path, output("The model file to write.")],
     labels: LabelFile = None,
-    dim: Dim = None,
     *,
+    reading: Reading,
+    embedding: Embedding,
     mining: Mining,
     training: Training,
     search: Search,
@@ -22,8 +23,11 @@ def train(
 ) -> None:
     """Learn a model from labelled faces. Prints its scores on people who were kept out of the training."""
     from pairclust import formats, link
+    from pairclust.inputs import load_faces
 
-    faces, people = formats.read_labelled_faces(source, labels, dim)
+    formats.check_output(out, [source, labels])
+    faces = load_faces(source, labels, reading, embedding, compute)
+    people = formats.labels_to_learn(faces)
     formats.check_output(out, faces.sources)
     with formats.about(source):
         trained = link.learn(faces.embeddings, people, mining, training, search, compute)

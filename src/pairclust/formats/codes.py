@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from pairclust.formats.arrays import one_a_face
 
-# Nothing, -1 however it is spelt, and the words that pandas, R, SQL and spreadsheets write for a missing value.
-_UNKNOWN = re.compile(r"|[-\u2212]1([.,]0*)?([eE]\+?0+)?|\(1\)|1-|nan|NaN|NA|<NA>|#?N/A|n/a|None|null|NULL|\\N")
+# Nothing, and the words that pandas, R, SQL and spreadsheets write for a missing value.
+MISSING = re.compile(r"|nan|NaN|NA|<NA>|#?N/A|n/a|None|null|NULL|\\N")
+_UNKNOWN = re.compile(rf"{MISSING.pattern}|[-\u2212]1([.,]0*)?([eE]\+?0+)?|\(1\)|1-")  # or -1, however it is spelt
 
 
 def encode_labels(labels: ArrayLike) -> np.ndarray:
@@ -16,13 +17,24 @@ def encode_labels(labels: ArrayLike) -> np.ndarray:
 
     Labels may be numbers or text. Whole numbers keep their order, and get the same codes when they come as text.
     """
+    return encode_names(labels)[0]
+
+
+def encode_names(labels: ArrayLike, exact: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """`encode_labels`, and the text of each code. Unless `exact`, the kind and amount of inner space is ignored."""
     values = one_a_face(np.asarray(labels), "labels")
     if values.dtype.kind in "biuf":
         known = (values != -1) & ~np.isnan(values)
         codes = np.full(len(values), -1, np.int32)
-        codes[known] = np.unique(values[known], return_inverse=True)[1]
-        return codes
-    texts = [" ".join(str(value).split()) for value in values.tolist()]
-    names = sorted(sorted(name for name in set(texts) if not _UNKNOWN.fullmatch(name)), key=len)
+        numbers, codes[known] = np.unique(values[known], return_inverse=True)
+        return codes, np.array([str(number).removesuffix(".0") for number in numbers.tolist()], str)
+    texts = list(map(str, values.tolist()))
+    tidy = {text: text.strip() if exact else " ".join(text.split()) for text in set(texts)}
+    names = sorted(sorted(name for name in set(tidy.values()) if not _UNKNOWN.fullmatch(name)), key=len)
     code_of = {name: code for code, name in enumerate(names)}
-    return np.fromiter((code_of.get(text, -1) for text in texts), np.int32, len(texts))
+    return np.fromiter((code_of.get(tidy[text], -1) for text in texts), np.int32, len(texts)), np.array(names, str)
+
+
+def decode_names(codes: np.ndarray, names: np.ndarray | None) -> np.ndarray:
+    """The text of each code, which is empty for -1. Codes that have no names stand for themselves."""
+    return codes if names is None else np.append(np.asarray(names, str), "")[codes]

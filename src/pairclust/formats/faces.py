@@ -1,33 +1,26 @@
 """A file of embeddings, in any of its formats, as one Faces value."""
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pairclust.errors import InputError
-from pairclust.formats.arrays import one_a_face, read_npy, read_npz
-from pairclust.formats.codes import encode_labels
-from pairclust.formats.files import AnyPath, about, check_input
+from pairclust.formats.archive import read_archive
+from pairclust.formats.arrays import read_npy
+from pairclust.formats.codes import encode_names
+from pairclust.formats.files import TABLE_SUFFIXES, AnyPath, about, check_input
+from pairclust.formats.gaps import Gaps, all_ids, face_rows, without_gaps
 from pairclust.formats.labels import Labels, read_labels
-from pairclust.formats.matching import Rows, match
-from pairclust.formats.raw import find_meta, read_bin
+from pairclust.formats.matching import Rows, distinct_ids, match
+from pairclust.formats.places import Places, places_in
+from pairclust.formats.raw import find_meta, read_bin, read_fvecs
+from pairclust.settings import Reading
 
-
-class Places(NamedTuple):
-    """Where each face is in the user's photos."""
-
-    paths: np.ndarray  # objects: the photo's absolute path, as `os.fsdecode` gives it
-    boxes: np.ndarray  # N x 4, float32: left, top, width and height, in pixels of the upright photo
-    scores: np.ndarray  # the detector's, from 0 to 1
-
-
-class Gaps(NamedTuple):
-    """The rows of an input that hold no embedding, and so are not among its faces."""
-
-    rows: np.ndarray  # rising
-    ids: np.ndarray | None
+_ARRAY_SUFFIXES = (".npy", ".npz", ".bin", ".fvecs")
+_UNNAMED = Path("the input")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,41 +45,92 @@ class Faces:
     def labelled(self) -> bool:
         return self.labels is not None and bool((self.labels >= 0).any())
 
+    @property
+    def rows(self) -> np.ndarray:
+        """Each face's row number in the input, which counts the gaps too."""
+        return face_rows(len(self), self.gaps)
 
-def read_faces(path: AnyPath, labels: AnyPath | None = None, dim: int | None = None) -> Faces:
-    """Read a .npy, .npz or .bin file. `labels` names a label file to use in place of any that come with the input."""
-    path = Path(path)
+
+def read_faces(path: AnyPath, labels: AnyPath | None = None, dim: int | None = None, **columns: str | None) -> Faces:
+    """Read a file of embeddings. `labels` names a label file to use in place of any labels that come with it.
+
+    `columns` are the other fields of `Reading`, for a table whose header does not say what each column is.
+    Rows that hold no embedding are logged as a warning, and listed in `gaps`.
+    """
+    path, reading = Path(path), Reading(dim, **columns)
     with about(path):
-        suffix = check_input(path, (".npy", ".npz", ".bin"))
+        suffix = check_input(path, (*_ARRAY_SUFFIXES, *TABLE_SUFFIXES, ".txt"))
         if labels is None and suffix == ".bin":
             labels = find_meta(path)
         given = None if labels is None else read_labels(Path(labels))
-        columns = _read_arrays(path, suffix, given, dim)
-        embeddings = columns.pop("embeddings")
-        _check_shape(embeddings, dim)
-        columns = {name: _column(values, name, len(embeddings)) for name, values in columns.items()}
-        codes = {name: encode_labels(columns[name]) for name in ("labels", "photos") if name in columns}
-        if given:
-            codes["labels"] = match(given.codes, given.rows, Rows(path, len(embeddings), columns.get("ids")))
-        sources = (path, given.rows.path) if given else (path,)
-        return Faces(embeddings, columns.get("ids"), codes.get("labels"), codes.get("photos"), sources)
+        faces = _assemble(path, _read(path, suffix, given, reading))
+        _check_shape(faces.embeddings, dim)
+        _check_ids(faces, suffix)
+        _report_gaps(faces)
+        return with_labels(faces, given)
+
+
+def with_labels(faces: Faces, labels: AnyPath | Labels | None) -> Faces:
+    """`faces` with the labels of a label file, if there is one, in place of their own. It may be already read."""
+    if labels is None:
+        return faces
+    given = labels if isinstance(labels, Labels) else read_labels(Path(labels))
+    codes = without_gaps(match(given.codes, given.rows, rows_of(faces)), faces.gaps)
+    return replace(faces, labels=codes, names=given.names, sources=(*faces.sources, given.rows.path))
+
+
+def labels_to_learn(faces: Faces) -> np.ndarray:
+    """The labels of faces that must have some."""
+    if faces.labels is None or not faces.labelled:
+        with about(faces.sources[-1] if faces.sources else _UNNAMED):
+            raise InputError(
+                "no face has a label. Name a label file (--labels), save labels with the embeddings, or for a folder "
+                "a person use --folder-labels."
+            )
+    return faces.labels
 
 
 def read_labelled_faces(
-    path: AnyPath, labels: AnyPath | None = None, dim: int | None = None
+    path: AnyPath, labels: AnyPath | None = None, dim: int | None = None, **columns: str | None
 ) -> tuple[Faces, np.ndarray]:
     """Read faces to learn from, and return them with their labels."""
-    faces = read_faces(path, labels, dim)
-    if faces.labels is None or not faces.labelled:
-        with about(faces.sources[-1]):
-            raise InputError("no face has a label. Name a label file (--labels), or save labels in the .npz.")
-    return faces, faces.labels
+    faces = read_faces(path, labels, dim, **columns)
+    return faces, labels_to_learn(faces)
 
 
-def _read_arrays(path: Path, suffix: str, labels: Labels | None, dim: int | None) -> dict[str, np.ndarray]:
+def rows_of(faces: Faces) -> Rows:
+    """The input's rows, gaps included, to match another file against."""
+    length = len(faces) + (len(faces.gaps.rows) if faces.gaps else 0)
+    return Rows(faces.sources[0] if faces.sources else _UNNAMED, length, all_ids(faces.ids, faces.gaps))
+
+
+def _read(path: Path, suffix: str, labels: Labels | None, reading: Reading) -> dict[str, Any]:
+    if suffix not in _ARRAY_SUFFIXES:
+        from pairclust.formats.tables import read_face_table
+
+        return read_face_table(path, reading)
     if suffix == ".npz":
-        return read_npz(path, ["embeddings"], ["ids", "photos"] if labels else ["ids", "photos", "labels"])
-    return {"embeddings": read_npy(path) if suffix == ".npy" else read_bin(path, labels.rows if labels else None, dim)}
+        return read_archive(path, "embeddings", skip=["labels"] if labels else [])
+    if suffix == ".bin":
+        return {"embeddings": read_bin(path, labels.rows if labels else None, reading.dim)}
+    return {"embeddings": read_npy(path) if suffix == ".npy" else read_fvecs(path)}
+
+
+def _assemble(path: Path, parts: dict[str, Any]) -> Faces:
+    labels, names = encode_names(parts["labels"]) if "labels" in parts else (None, None)
+    photos, photo_ids = encode_names(parts["photos"], exact=True) if "photos" in parts else (None, None)
+    return Faces(
+        parts["embeddings"],
+        ids=parts.get("ids"),
+        labels=labels,
+        names=names,
+        photos=photos,
+        photo_ids=photo_ids,
+        places=places_in(parts, path),
+        embedder=parts.get("embedder"),
+        gaps=parts.get("gaps"),
+        sources=(path,),
+    )
 
 
 def _check_shape(embeddings: np.ndarray, dim: int | None) -> None:
@@ -96,8 +140,21 @@ def _check_shape(embeddings: np.ndarray, dim: int | None) -> None:
         raise InputError(f"the embeddings have {embeddings.shape[1]} dimensions, not {dim}. Leave out --dim.")
 
 
-def _column(values: np.ndarray, name: str, faces: int) -> np.ndarray:
-    values = one_a_face(values, name)
-    if len(values) != faces:
-        raise InputError(f"there are {len(values):,} {name} for {faces:,} faces. Give one a face.")
-    return values
+def _check_ids(faces: Faces, suffix: str) -> None:
+    ids = all_ids(faces.ids, faces.gaps)
+    if ids is None or (ids.dtype.kind in "iu" and np.diff(np.sort(ids)).all()):
+        return
+    remedy = ", or leave out the ids" if suffix == ".npz" else ", or name another column or none (--id-column)"
+    distinct_ids(ids, remedy)
+
+
+def _report_gaps(faces: Faces) -> None:
+    if faces.gaps:
+        rows = faces.gaps.rows
+        logging.getLogger(__name__).warning(
+            "%s: no embedding in %s of %s rows (%s, counting from 0). They are left out, and get -1 in a result.",
+            faces.sources[0],
+            f"{len(rows):,}",
+            f"{len(faces) + len(rows):,}",
+            ", ".join(map(str, rows[:5])) + (", ..." if len(rows) > 5 else ""),
+        )

@@ -11,6 +11,8 @@ from pairclust.errors import InputError
 AnyPath = str | os.PathLike[str]
 
 PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", *JSON_SUFFIXES)
 
 
 class FileError(InputError):
@@ -53,10 +55,14 @@ def check_input(path: Path, known: Collection[str]) -> str:
 
 
 def read_text(path: Path) -> str:
+    return decode(path.read_bytes())
+
+
+def decode(text: bytes, first_line: int = 1) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        return text.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + first_line
         raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 

@@ -1,17 +1,13 @@
 """Which row of one file is which face of another: by id when both have ids, and otherwise by order."""
 
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pairclust.errors import InputError
-from pairclust.formats.files import about
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+from pairclust.formats.files import TABLE_SUFFIXES, about
 
 
 class Rows(NamedTuple):
@@ -22,37 +18,49 @@ class Rows(NamedTuple):
 
 def match(codes: np.ndarray, source: Rows, target: Rows) -> np.ndarray:
     """`codes`, which follow the rows of `source`, for the rows of `target`. A face that `source` omits gets -1."""
+    return pick(codes, find_rows(source, target), -1)
+
+
+def pick(values: np.ndarray, rows: np.ndarray, filler: object) -> np.ndarray:
+    """`values[rows]`, with `filler` for row -1."""
+    picked = values[rows]
+    picked[rows < 0] = filler
+    return picked
+
+
+def find_rows(source: Rows, target: Rows) -> np.ndarray:
+    """For each row of `target`, its row in `source`, or -1."""
     if source.ids is None or target.ids is None:
         _check_same_order(source, target)
-        return codes
-    import pyarrow.compute as pc
-
-    ids = _distinct_ids(source)
-    places = pc.index_in(ids, _distinct_ids(target))
-    if places.null_count:
-        with about(source.path):
+        return np.arange(target.length)
+    with about(target.path):
+        wanted = distinct_ids(target.ids)
+    with about(source.path):
+        ids = distinct_ids(source.ids)
+        if ids == wanted:
+            return np.arange(target.length)
+        row_of = dict(zip(ids, range(len(ids)), strict=True))
+        rows = np.fromiter((row_of.pop(name, -1) for name in wanted), np.int64, len(wanted))
+        if row_of:
             raise InputError(
-                f"{places.null_count:,} of its ids are not in {target.path}, such as "
-                f"{ids.filter(places.is_null())[0].as_py()!r}. Use the same ids in both files, or remove those rows."
+                f"{len(row_of):,} of its ids are not in {target.path}, such as {next(iter(row_of))!r}. "
+                "Use the same ids in both files, or remove those rows."
             )
-    matched = np.full(target.length, -1, codes.dtype)
-    matched[places.to_numpy()] = codes
-    return matched
+    return rows
 
 
-def _distinct_ids(rows: Rows) -> "pa.Array":
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    from pairclust.formats.columns import to_arrow
-
-    ids = pc.utf8_trim_whitespace(to_arrow(np.asarray(rows.ids)).cast(pa.large_string()))
-    names, counts = ids.value_counts().flatten()
-    if len(names) < len(ids):
-        with about(rows.path):
-            repeated = names[int(counts.to_numpy().argmax())].as_py()
-            raise InputError(f"the id {repeated!r} stands in more than one row. Give each face its own id.")
-    return ids
+def distinct_ids(ids: np.ndarray, remedy: str = "") -> list[str]:
+    """The ids as they are compared: as text, without the space around them."""
+    whole = ids.dtype.kind == "f" and np.isfinite(ids).all() and (ids == ids.round()).all()
+    texts = [str(int(name) if whole else name).strip() for name in ids.tolist()]
+    if len(set(texts)) < len(texts):
+        repeated = next(name for name, count in Counter(texts).items() if count > 1)
+        first = texts.index(repeated)
+        raise InputError(
+            f"the id {repeated!r} stands in more than one row ({first:,} and {texts.index(repeated, first + 1):,}, "
+            f"counting from 0). Give each face its own id{remedy}."
+        )
+    return texts
 
 
 def _check_same_order(source: Rows, target: Rows) -> None:

@@ -1,4 +1,4 @@
-"""learn-to-cluster's .bin: float32 rows with no header, so the dimension has to come from elsewhere."""
+"""Bare float32 rows: .fvecs, and learn-to-cluster's .bin, whose dimension has to come from elsewhere."""
 
 from pathlib import Path
 
@@ -21,9 +21,7 @@ def find_meta(path: Path) -> Path | None:
 
 def read_bin(path: Path, labels: Rows | None, dim: int | None) -> np.ndarray:
     """The rows, memory-mapped. `dim`, the number of labels and the length of normalised rows must not disagree."""
-    if path.stat().st_size % _FLOAT.itemsize:
-        raise InputError("the file ends inside a float32 number, so it is cut short. Copy it again.")
-    values = np.memmap(path, _FLOAT, mode="r")
+    values = _mapped(path)
     unit = _unit_length(values)
     if dim and unit and dim != unit:
         raise InputError(f"the rows have unit length at {unit} dimensions, not at {dim}. Use --dim {unit}.")
@@ -34,6 +32,29 @@ def read_bin(path: Path, labels: Rows | None, dim: int | None) -> np.ndarray:
             "Copy it again, or give the right dimension (--dim)."
         )
     return values.reshape(-1, dim)
+
+
+def read_fvecs(path: Path) -> np.ndarray:
+    """The rows, memory-mapped. In the file, each row follows its own dimension."""
+    values = _mapped(path)
+    dim = int(values.view("<i4")[0])
+    if not 0 < dim < len(values):
+        raise InputError(f"the first row claims {dim:,} dimensions, so the file is cut short or is not .fvecs.")
+    rows = values[: len(values) - len(values) % (dim + 1)].reshape(-1, dim + 1)
+    # A row of another length shifts all that follow, so a sample finds it without reading the whole file.
+    claimed = rows.view("<i4")[:, 0]
+    if (claimed[:: -max(len(rows) // 1000, 1)] != dim).any():
+        row = int((claimed != dim).argmax())
+        raise InputError(f"row {row:,} has {claimed[row]:,} dimensions, and row 0 has {dim:,}. Use one embedder.")
+    if rows.size < len(values):
+        raise InputError(f"the file ends inside row {len(rows):,}, so it is cut short. Copy it again.")
+    return rows[:, 1:]
+
+
+def _mapped(path: Path) -> np.ndarray:
+    if path.stat().st_size % _FLOAT.itemsize:
+        raise InputError("the file ends inside a float32 number, so it is cut short. Copy it again.")
+    return np.memmap(path, _FLOAT, mode="r")
 
 
 def _unit_length(values: np.ndarray) -> int | None:

@@ -1,103 +1,147 @@
-"""The label column and the id column of a CSV, TSV or Parquet table."""
+"""Faces or labels from a Parquet, CSV, TSV or JSON Lines table."""
 
-import csv
-import io
-import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
-from pyarrow import parquet
 
 from pairclust.errors import InputError
-from pairclust.formats.columns import unescape_formulas
-from pairclust.formats.files import read_text
+from pairclust.formats.codes import MISSING
+from pairclust.formats.columns import Table, to_numbers, to_texts, unescape_formulas
+from pairclust.formats.dimensions import find_dimensions
+from pairclust.formats.files import JSON_SUFFIXES
+from pairclust.formats.gaps import Gaps, face_rows, without_gaps
+from pairclust.formats.headers import TRUE_COLUMNS
+from pairclust.formats.layout import is_number
+from pairclust.formats.places import PLACE_COLUMNS
+from pairclust.formats.roles import find_roles
+from pairclust.formats.stacking import Stack
+from pairclust.formats.vectors import BadCell, read_matrix
+from pairclust.settings import Reading
 
-ID_COLUMNS = ("id", "ids", "face_id")
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 30  # lines
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
+_NUMERIC = (*PLACE_COLUMNS[1:], "confidence")
+_LONGEST = 4096  # characters in an id, a label or a path
 
 
-class _Header(NamedTuple):
-    line: int
-    end: int  # where the rows start in the text
-    separator: str
-    cells: list[str]
+def read_face_table(path: Path, reading: Reading) -> dict[str, Any]:
+    """The arrays that an .npz of the same faces would hold."""
+    with _opened(path) as table:
+        roles = find_roles(table, reading, TRUE_COLUMNS, ("photos", *PLACE_COLUMNS))
+        named = {place for role, place in roles.items() if role != "key"}
+        dimensions = find_dimensions(table, reading.embedding_columns, named)
+        roles = {role: place for role, place in roles.items() if place not in dimensions}
+        stack = Stack(table.most_rows())
+        parts = _gather(table, roles, dimensions, stack)
+    filled = stack.filled()
+    kept = filled | _in_use(table, parts, len(filled))
+    parts = _settle_ids({role: values[kept] for role, values in parts.items()})
+    if not filled.any():
+        raise InputError("no row holds an embedding. Export the faces again.")
+    empty = np.flatnonzero(~filled[kept])
+    gaps = Gaps(empty, parts["ids"][empty] if "ids" in parts else None) if len(empty) else None
+    parts = {role: without_gaps(values, gaps) for role, values in parts.items()}
+    embeddings = stack.matrix()
+    if gaps:  # later checks would count the rows without the gaps
+        _check_rows(embeddings, face_rows(len(embeddings), gaps))
+    return {**parts, "embeddings": embeddings, "gaps": gaps, "embedder": table.embedder}
 
 
-def read_table(path: Path, label_columns: Sequence[str]) -> tuple[np.ndarray, np.ndarray | None]:
-    """The labels and, if the table has them, the ids, both as text. Rows with neither are left out."""
-    read = _read_parquet if path.suffix.lower() == ".parquet" else _read_delimited
+def read_label_table(path: Path, columns: Sequence[str], reading: Reading, extras: Sequence[str]) -> dict[str, Any]:
+    """The labels, and the ids and `extras` if the table has them. No embedding is parsed."""
+    with _opened(path) as table:
+        roles = find_roles(table, reading, columns, extras)
+        if "labels" not in roles:
+            raise InputError(f"no header names the labels. Call their column one of {', '.join(columns)}.")
+        if "key" in roles and any(is_number(cell) and not cell.isdigit() for cell in to_texts(table.sample[0])):
+            del roles["key"]  # the first dimension
+        parts = _gather(table, roles)
+    kept = _in_use(table, parts, len(parts["labels"]))
+    return _settle_ids({role: values[kept] for role, values in parts.items()})
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Table]:
     try:
-        labels, *ids = (column.cast(pa.large_string()).fill_null("").to_numpy() for column in read(path, label_columns))
-    except pa.ArrowException as error:
-        raise InputError(f"the table cannot be read ({error}). Export it again.") from None
-    if not ids:
-        return labels, None
-    filled = (labels != "") | (ids[0] != "")
-    return labels[filled], ids[0][filled]
+        yield _open(path)
+    except BadCell as bad:
+        raise InputError(f"row {bad.row:,} (counting from 0) {bad}") from None
+    except (pa.ArrowException, UnicodeError) as error:
+        raise InputError(f"the table cannot be read ({' '.join(str(error).split())[:200]}). Export it again.") from None
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+def _open(path: Path) -> Table:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        from pairclust.formats.parquet import open_parquet
+
+        return open_parquet(path)
+    if suffix in JSON_SUFFIXES:
+        from pairclust.formats.json_lines import open_json_lines
+
+        return open_json_lines(path)
+    from pairclust.formats.delimited import open_delimited
+
+    return open_delimited(path)
 
 
-def _choose(header: Sequence[str], label_columns: Sequence[str]) -> list[int]:
-    """The place of the label column, then that of the id column if there is one."""
-    names = [_plain(name) for name in header]
-    label, face = (next((name for name in known if name in names), None) for known in (label_columns, ID_COLUMNS))
-    if label is None:
-        raise InputError(f"no header names the labels. Call their column one of {', '.join(label_columns)}.")
-    chosen = [label, face] if face else [label]
-    for name in chosen:
-        if names.count(name) > 1:
-            raise InputError(f"two columns are called {name}. Rename one.")
-    return [names.index(name) for name in chosen]
+def _gather(
+    table: Table, roles: Mapping[str, int], dimensions: Sequence[int] = (), stack: Stack | None = None
+) -> dict[str, np.ndarray]:
+    """One pass over the table, which gives each role's column and puts the embeddings on `stack`."""
+    places = list(dict.fromkeys(roles.values()))
+    pieces: list[list[pa.Array]] = [[] for _ in places]
+    for batch in table.batches([*places, *dimensions]):
+        for column, cells in zip(pieces, batch, strict=False):
+            column.append(cells)
+        if stack:
+            stack.add(batch[len(places) :])
+    return {role: _column(table, role, pieces[places.index(place)]) for role, place in roles.items()}
 
 
-def _read_parquet(path: Path, label_columns: Sequence[str]) -> list[pa.ChunkedArray]:
-    with parquet.ParquetFile(path) as file:
-        header = file.schema_arrow.names
-        names = [header[place] for place in _choose(header, label_columns)]
-        return file.read(names).select(names).columns
+def _column(table: Table, role: str, pieces: list[pa.Array]) -> np.ndarray:
+    column = pa.concat_arrays(pieces) if pieces else pa.nulls(0)
+    if role in _NUMERIC:
+        return read_matrix([column])[:, 0]
+    if pa.types.is_integer(column.type) and not column.null_count:
+        return to_numbers(column)
+    texts = to_texts(unescape_formulas(column) if table.delimited and pieces else column)
+    longest = max(map(len, texts), default=0)
+    if longest > _LONGEST:
+        row = next(row for row, text in enumerate(texts) if len(text) == longest)
+        raise BadCell(row, f"has {longest:,} characters among the {role}, beyond the limit of {_LONGEST:,}.")
+    return np.array(texts, f"U{max(longest, 1)}" if role in ("ids", "key") else object)
 
 
-def _find_header(text: str, known: set[str]) -> _Header:
-    """The line and the separator that give the most known column names. Titles may stand above it."""
-    candidates = [
-        _Header(number, line.end(), separator, next(csv.reader([row], delimiter=separator, skipinitialspace=True)))
-        for number, line in enumerate(islice(_LINE.finditer(text), _HEADER_WITHIN), 1)
-        for row in [line[0][: csv.field_size_limit()]]
-        for separator in _SEPARATORS
-    ]
-    return max(candidates, key=lambda header: len(known.intersection(map(_plain, header.cells))))
+def _blank(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind in "iuf":
+        return np.isnan(values)
+    return np.fromiter((not text.strip() for text in values.tolist()), bool, len(values))
 
 
-def _read_delimited(path: Path, label_columns: Sequence[str]) -> list[pa.ChunkedArray]:
-    text = read_text(path)
-    header = _find_header(text, {*label_columns, *ID_COLUMNS})
-    wanted = [str(place) for place in _choose(header.cells, label_columns)]
-    ragged = []
+def _in_use(table: Table, parts: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
+    """Which rows are more than a spreadsheet's spacing. Where only its position identifies a row, each one counts."""
+    if not table.delimited or parts.keys().isdisjoint(("ids", "key", "index")):
+        return np.ones(rows, bool)
+    return ~np.all([_blank(values) for values in parts.values()], axis=0)
 
-    def note(row: arrow_csv.InvalidRow) -> str:
-        if row.text.replace(header.separator, "").strip():
-            ragged.append(row)
-        return "skip"
 
-    table = arrow_csv.read_csv(
-        io.BytesIO(f"{text[header.end :]}\n".encode()),
-        arrow_csv.ReadOptions(column_names=[str(place) for place in range(len(header.cells))], use_threads=False),
-        arrow_csv.ParseOptions(delimiter=header.separator, newlines_in_values=True, invalid_row_handler=note),
-        arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
-    )
-    if ragged:
-        raise InputError(
-            f"row {ragged[0].number:,} below the header (line {header.line}) has {ragged[0].actual_columns} cells, not "
-            f"{len(header.cells)}. Remove it if it is a note, and quote any text that holds {header.separator!r}."
-        )
-    return [unescape_formulas(column) for column in table.columns]
+def _settle_ids(parts: dict[str, np.ndarray]) -> dict[str, Any]:
+    """An unnamed first column holds ids if each row has its own, unless it merely counts the rows."""
+    parts.pop("index", None)
+    if (key := parts.pop("key", None)) is not None:
+        texts = [str(text).strip() for text in key.tolist()]
+        counts = all(is_number(text) and float(text.replace(",", ".")) == row for row, text in enumerate(texts))
+        if len(set(texts)) == len(texts) and not counts and not any(map(MISSING.fullmatch, texts)):
+            parts["ids"] = key
+    return parts
+
+
+def _check_rows(embeddings: np.ndarray, rows: np.ndarray) -> None:
+    with np.errstate(invalid="ignore"):
+        largest = np.maximum(embeddings.max(axis=1), -embeddings.min(axis=1))
+    for face in np.flatnonzero(~np.isfinite(largest) | (largest == 0))[:1]:
+        fault = "is all zeros" if largest[face] == 0 else "holds NaN or infinity"
+        raise InputError(f"row {rows[face]} (counting from 0) {fault}. Empty that row's embedding, or embed it again.")

@@ -1,0 +1,107 @@
+"""CSV and TSV files, and the tables that database clients print."""
+
+import codecs
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from pairclust.errors import InputError
+from pairclust.formats.columns import SAMPLE_ROWS, Table, text_array
+from pairclust.formats.files import decode
+from pairclust.formats.layout import DECORATION, Layout, find_layout
+
+_BLOCK = 2**22  # bytes, and so the longest row
+
+
+def open_delimited(path: Path) -> Table:
+    with path.open("rb") as file:
+        head = file.read(_BLOCK)
+    if len(head) == _BLOCK:
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+        if not head:
+            raise InputError(f"line 1 is longer than the limit of {_BLOCK:,} bytes. Write one face a line.")
+    text = decode(head)
+    layout = find_layout(text, SAMPLE_ROWS)
+    first = layout.header or next(iter(layout.rows), None)
+    if first is None:
+        raise InputError("the file holds no rows. Export it again.")
+    width = len(first.cells)
+    names = [cell.strip() or f"Unnamed: {place}" for place, cell in enumerate(first.cells)]
+    rows = [row.cells for row in layout.rows if len(row.cells) == width]
+    if layout.rows and not rows:
+        raise _ragged(layout, 1, len(layout.rows[0].cells), width)
+    start = len(text[: layout.rows[0].start if layout.rows else None].encode()) + 3 * head.startswith(codecs.BOM_UTF8)
+    start -= _empty_rows_before(head, start, layout)
+    return Table(
+        names if layout.header else [str(place + 1) for place in range(width)],
+        [text_array([cells[place] for cells in rows]) for place in range(width)],
+        partial(_batches, path, layout, start, width),
+        partial(_count_lines, path),
+        headed=layout.header is not None,
+        delimited=True,
+    )
+
+
+def _empty_rows_before(head: bytes, start: int, layout: Layout) -> int:
+    """The bytes of the rows of empty cells just above the first filled one: each may be a face with no embedding."""
+    above = head[:start]
+    kept = above.rstrip(b'"\r\n' + layout.separator.encode())
+    if not kept.removeprefix(codecs.BOM_UTF8):
+        return start - len(kept)
+    lines = above[len(kept) :].splitlines(keepends=True)
+    return sum(map(len, lines[1:])) if layout.header else 0
+
+
+def _count_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return 1 + sum(block.count(b"\n") or block.count(b"\r") for block in iter(partial(file.read, 2**20), b""))
+
+
+def _batches(path: Path, layout: Layout, start: int, width: int, places: Sequence[int]) -> Iterator[list[pa.Array]]:
+    """Every cell comes as text, so that `007` stays as it is and a bad number can be traced to its row."""
+    if start == path.stat().st_size:
+        return
+    ragged = []
+
+    def note(row: csv.InvalidRow) -> str:
+        if not row.text.replace(layout.separator, "").strip() or DECORATION.fullmatch(row.text):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    wanted = [str(place) for place in places]
+    with pa.OSFile(str(path).encode(errors="surrogateescape")) as file:
+        file.seek(start)
+        try:
+            for batch in csv.open_csv(
+                file,
+                csv.ReadOptions(column_names=list(map(str, range(width))), block_size=_BLOCK, use_threads=False),
+                csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=note),
+                csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
+            ):
+                yield _tidy(batch.columns, layout.separator, width)
+        except pa.ArrowInvalid:
+            if ragged:
+                raise _ragged(layout, ragged[0].number, ragged[0].actual_columns, width) from None
+            with path.open("rb") as lines:
+                for number, line in enumerate(lines, 1):
+                    decode(line, number)
+            raise
+
+
+def _tidy(columns: list[pa.Array], separator: str, width: int) -> list[pa.Array]:
+    if width == 1:  # a footer has the width of a row
+        return [columns[0].filter(pc.invert(pc.match_substring_regex(columns[0], f"^(?:{DECORATION.pattern})$")))]
+    return [pc.ascii_trim(column, " ") for column in columns] if separator == "|" else columns
+
+
+def _ragged(layout: Layout, row: int, cells: int, width: int) -> InputError:
+    where = f" below the header (line {layout.header.line})" if layout.header else ""
+    return InputError(
+        f"row {row:,}{where} has {cells:,} cells, not {width:,}. Remove it if it is a note, export again if it is "
+        f"cut short, and quote any text or vector that holds {layout.separator!r}."
+    )
