@@ -1,19 +1,28 @@
 # The stage graph. Each stage lists the data, then the code, that its results depend on.
+vars:
+  - iqmeans: {}  # the jobs in params.yaml are added to these
+
 stages:
   ingest:
     cmd: python -m flows ingest
     deps:
       - ${ingest.folder}
+      - flows/demo.py
       - flows/hashes.py
       - flows/ingest.py
       - flows/params.py
+      - flows/sets.py
+      - flows/split.py
       - flows/stage.py
       - flows/store.py
       - src/pairclust/compute
+      - src/pairclust/embed
       - src/pairclust/formats
+      - src/pairclust/inputs.py
       - src/pairclust/knn
       - src/pairclust/link
       - src/pairclust/settings
+      - src/pairclust/synthetic.py
     params:
       - ingest
     outs:
@@ -32,6 +41,7 @@ stages:
       - outputs/faces/test
       - flows/knn.py
       - flows/params.py
+      - flows/sets.py
       - flows/stage.py
       - flows/store.py
       - src/pairclust/compute
@@ -107,6 +117,7 @@ stages:
       - outputs/model.safetensors
       - flows/infer.py
       - flows/params.py
+      - flows/sets.py
       - flows/stage.py
       - flows/store.py
       - src/pairclust/compute
@@ -127,33 +138,111 @@ stages:
     deps:
       - outputs/faces/test
       - outputs/clusters.csv
+      - flows/evaluate.py
+      - flows/params.py
+      - flows/sets.py
+      - flows/stage.py
+      - flows/store.py
+      - src/pairclust/compute
+      - src/pairclust/formats
+      - src/pairclust/knn
+      - src/pairclust/link
+      - src/pairclust/metrics.py
+      - src/pairclust/report
+      - src/pairclust/settings
+    outs:
+      - outputs/sizes.csv
+      - outputs/report.html
+    metrics:
+      - outputs/metrics/evaluate.json
+
+  # Apart from the others, so that a tracking server that is down costs them nothing.
+  record:
+    cmd: python -m flows record
+    deps:
+      - outputs/faces/train
+      - outputs/faces/validation
       - outputs/model.safetensors
       - outputs/loss.csv
+      - outputs/sizes.csv
       - outputs/hashes.json
       - outputs/metrics/ingest.json
       - outputs/metrics/knn.json
       - outputs/metrics/mine.json
       - outputs/metrics/train.json
       - outputs/metrics/infer.json
-      - flows/evaluate.py
+      - outputs/metrics/evaluate.json
+      - flows/champion.py
+      - flows/contest.py
       - flows/hashes.py
       - flows/params.py
-      - flows/pipeline_run.py
       - flows/pyfunc.py
+      - flows/record.py
       - flows/registry.py
+      - flows/sets.py
       - flows/stage.py
       - flows/store.py
       - flows/tracking.py
+      - src/pairclust/compute
       - src/pairclust/formats
+      - src/pairclust/knn
+      - src/pairclust/link
       - src/pairclust/metrics.py
       - src/pairclust/settings
     params:
+      - ingest
+      - knn
+      - mine
+      - train
+      - infer
       - tracking
     outs:
-      - outputs/sizes.csv
       - outputs/run.json
-    metrics:
-      - outputs/metrics/evaluate.json
+
+  iqmeans:
+    foreach: ${iqmeans}
+    do:
+      cmd: python -m flows iqmeans ${key}
+      deps:
+        - ${item.folder}
+        - flows/hashes.py
+        - flows/iqmeans.py
+        - flows/params.py
+        - flows/stage.py
+        - flows/store.py
+        - src/pairclust/compute
+        - src/pairclust/formats
+        - src/pairclust/iqmeans
+        - src/pairclust/knn
+        - src/pairclust/metrics.py
+        - src/pairclust/settings
+      params:
+        - iqmeans.${key}
+      outs:
+        - outputs/iqmeans/${key}/themes.npz
+        - outputs/iqmeans/${key}/history.json
+      metrics:
+        - outputs/metrics/iqmeans-${key}.json
+
+  record_iqmeans:
+    foreach: ${iqmeans}
+    do:
+      cmd: python -m flows record_iqmeans ${key}
+      deps:
+        - outputs/iqmeans/${key}/history.json
+        - outputs/metrics/iqmeans-${key}.json
+        - flows/params.py
+        - flows/record_iqmeans.py
+        - flows/stage.py
+        - flows/store.py
+        - flows/tracking.py
+        - src/pairclust/formats
+        - src/pairclust/settings
+      params:
+        - iqmeans.${key}
+        - tracking
+      outs:
+        - outputs/iqmeans/${key}/run.json
 
 plots:
   - Training loss:

@@ -2,13 +2,15 @@
 
 ingest:
   folder: data/demo       # point this at your own data; the four files below are named from inside it
-  train: train.npz        # .npy, .npz or .bin
-  test: test.npz
-  train_labels: null      # null: the labels in the .npz, or the .bin file's .meta
+  train: train.npz        # a file of embeddings or a folder of photos; null: no training, and the champion clusters
+  test: test.npz          # the same; . is the folder itself
+  train_labels: null      # null: the labels that come with the faces
   test_labels: null       # the same; a test set with no labels is clustered but not scored
   dim: null               # only for a .bin file whose dimension cannot be worked out
   validation_share: 0.2   # of the training people
   seed: 0
+  reading: {}             # the command line's options for tables, such as {id_column: face_id}
+  embedding: {}           # and those for photos, such as {folder_labels: true}
 
 knn:
   backend: auto           # auto, exact, partitioned or faiss
@@ -40,6 +42,26 @@ tracking:
   experiment: pairclust
   model_name: pairclust
   demo_model_name: pairclust-demo
+
+iqmeans: {}               # off. For a job, replace {} with lines such as these:
+#  themes:
+#    folder: data/shards
+#    k: 1000
+
+inbox:                    # what the nightly `library add` takes; docs/serving.md
+  folder: data/inbox
+  library: data/library
+  reading: {}
+  embedding: {}
+
+serve:                    # `make serve`
+  pipeline_cron: 0 3 * * *  # null: only when started by hand
+  inbox_cron: 0 2 * * *
+  timezone: null          # null: this machine's
+  retries: 2              # of a stage that meets a passing fault
+  retry_seconds: 60
+  prefect_port: 4200
+  mlflow_port: 5000
 
 compute:                  # where the work runs; a change here reruns nothing
   device: auto            # auto, cpu or cuda

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from flows import store
+from flows import sets, store
 from flows.params import Params
-from flows.pipeline_run import log_pipeline_run
-from flows.stage import Figures, stage
+from flows.stage import Figures
 from pairclust import metrics
-from pairclust.formats.labels import PREDICTED_COLUMNS, read_labels
+from pairclust.formats import read_clusters
+from pairclust.report import write_report
 
 
-@stage(then=log_pipeline_run)
 def evaluate(params: Params) -> Figures:
-    """Score the clusters if the test set has labels, record the whole run in MLflow, and register the model."""
-    faces = store.load_part("test")
-    clusters = read_labels(store.CLUSTERS, PREDICTED_COLUMNS).codes
-    sizes, counts = np.unique(np.bincount(clusters[clusters >= 0]), return_counts=True)
+    """Write the report, and score the clusters if the test set has labels."""
+    faces = sets.load_test()
+    found = read_clusters(store.CLUSTERS, faces)
+    sizes, counts = np.unique(np.bincount(found.labels[found.labels >= 0]), return_counts=True)
     store.save_plot(store.SIZES, ("size", "clusters"), zip(sizes, counts, strict=True))
-    return metrics.evaluate(store.labels_of(faces), clusters) if faces.labelled else {}
+    write_report(store.REPORT, faces, found.labels, found.confidence, compute=params.compute)
+    return metrics.evaluate(faces.labels, found.labels) if faces.labels is not None and faces.labelled else {}

@@ -7,12 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from pairclust.formats import whole_file
 
-from pairclust.formats import Faces, whole_file
-from pairclust.formats.arrays import read_npy, read_npz, write_npz
-
-STAGES = ("ingest", "knn", "mine", "train", "infer", "evaluate")
+MEASURED = ("ingest", "knn", "mine", "train", "infer", "evaluate")
+STAGES = (*MEASURED, "record")
 PARTS = ("train", "validation", "test")
 
 OUTPUTS = Path("outputs")
@@ -22,9 +20,12 @@ LOSS = OUTPUTS / "loss.csv"
 CLUSTERS = OUTPUTS / "clusters.csv"
 SIZES = OUTPUTS / "sizes.csv"
 HASHES = OUTPUTS / "hashes.json"
+REPORT = OUTPUTS / "report.html"
 RUN = OUTPUTS / "run.json"
+TRIAL = OUTPUTS / "trial"
+IQMEANS = OUTPUTS / "iqmeans"
 
-_BLOCK = 16_384  # rows copied at a time
+CHANGES_VARIABLE = "PAIRCLUST_CHANGES"  # tells a trial's stages what was changed, to name its MLflow run
 
 
 def faces_folder(part: str) -> Path:
@@ -44,25 +45,10 @@ def prepared(path: Path) -> Path:
     return path
 
 
-def save_part(part: str, faces: Faces, rows: np.ndarray) -> None:
-    """Keep `rows` of `faces`, with the embeddings in a file of their own that later stages can memory-map."""
-    source, folder = faces.embeddings, faces_folder(part)
-    header = {"descr": source.dtype.str, "fortran_order": False, "shape": (len(rows), source.shape[1])}
-    with whole_file(prepared(folder / "embeddings.npy")) as file:
-        np.lib.format.write_array_header_1_0(file, header)
-        for start in range(0, len(rows), _BLOCK):
-            file.write(source[rows[start : start + _BLOCK]].tobytes())
-    columns = {"ids": faces.ids, "labels": faces.labels, "photos": faces.photos}
-    write_npz(folder / "columns.npz", {name: values[rows] for name, values in columns.items() if values is not None})
-
-
-def load_part(part: str) -> Faces:
-    folder = faces_folder(part)
-    return Faces(read_npy(folder / "embeddings.npy"), **read_npz(folder / "columns.npz"))
-
-
-def labels_of(faces: Faces) -> np.ndarray:
-    return np.full(len(faces), -1) if faces.labels is None else faces.labels
+def remove_drafts() -> None:
+    """Delete what `whole_file` was writing when a stage was killed."""
+    for draft in OUTPUTS.rglob(".*.part"):
+        draft.unlink()
 
 
 def save_json(path: Path, value: Any) -> None:

@@ -1,49 +1,88 @@
 """MLflow runs. They get settings, counts, scores, plots and models, and never embeddings, ids or names."""
 
-import logging
+import hashlib
+import json
 import os
 import subprocess
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import chdir, contextmanager
+from pathlib import Path
 from typing import Any
 
 import mlflow
-from mlflow.exceptions import MlflowException
+from mlflow.entities import Dataset, DatasetInput, Metric
 
-from pairclust.errors import InputError
-
-LOCAL_STORE = "sqlite:///mlflow.db"
+from flows.store import CHANGES_VARIABLE
+from pairclust.mlflow_store import open_store, project_root, store_uri
 
 
 @contextmanager
-def tracked_run(uri: str | None, experiment: str, name: str | None = None) -> Iterator[str]:
-    """Start a run that knows its git commit, and give its id. `uri` defaults to MLFLOW_TRACKING_URI, then SQLite."""
-    logging.getLogger("mlflow").setLevel(logging.ERROR)
-    mlflow.set_tracking_uri(uri or os.environ.get("MLFLOW_TRACKING_URI") or LOCAL_STORE)
-    try:
-        mlflow.set_experiment(experiment)
-        with mlflow.start_run(run_name=name, tags=_git_tags()) as run:
+def connected(uri: str | None) -> Iterator[mlflow.MlflowClient]:
+    """Point MLflow at `uri`, which defaults to MLFLOW_TRACKING_URI, and then to the checkout's SQLite file."""
+    uri = store_uri(uri)
+    mlflow.set_tracking_uri(uri)
+    mlflow.set_registry_uri(uri)
+    with open_store(uri) as client:
+        yield client
+
+
+@contextmanager
+def tracked_run(uri: str | None, experiment: str, name: str | None = None, key: str | None = None) -> Iterator[str]:
+    """Start a run that knows its git commit, and give its id. A run that has the same `key` is taken up instead."""
+    here = Path.cwd()
+    # A new SQLite store keeps its artifacts under the folder from which it is opened.
+    with chdir(project_root()), connected(uri) as client, chdir(here):
+        found = mlflow.set_experiment(experiment).experiment_id
+        earlier = client.search_runs([found], f"tags.result = '{key}'") if key else []
+        tags = _git_tags() | ({"result": key} if key else {})
+        with mlflow.start_run(earlier[0].info.run_id if earlier else None, run_name=name, tags=tags) as run:
             yield run.info.run_id
-    except MlflowException as error:
-        raise InputError(f"MLflow could not record the run. Check the tracking URI, and run again. {error}") from None
 
 
-def show_local_store() -> None:
-    """Become MLflow's web interface, which only this machine can reach."""
-    serve = ["-m", "mlflow", "ui", "--host", "127.0.0.1", "--workers", "1", "--backend-store-uri", LOCAL_STORE]
-    os.execv(sys.executable, [sys.executable, *serve])
+@contextmanager
+def result_run(
+    uri: str | None,
+    experiment: str,
+    settings: Mapping[str, Any],
+    figures: Mapping[str, Any],
+    hashes: Mapping[str, str],
+    subject: str,
+) -> Iterator[str]:
+    """The one run of a finished result, however often its recording is interrupted and begun again."""
+    key = hashlib.sha256(json.dumps([settings, figures, hashes, subject]).encode()).hexdigest()
+    name = os.environ.get(CHANGES_VARIABLE) or os.environ.get("DVC_EXP_NAME")
+    with tracked_run(uri, experiment, name, key) as run_id:
+        mlflow.log_params(dotted(settings))
+        mlflow.log_metrics(dotted(figures))
+        mlflow.set_tags(dotted({"sha256": hashes}))
+        inputs = [DatasetInput(Dataset(part, digest[:16], "local", "{}"), []) for part, digest in hashes.items()]
+        mlflow.MlflowClient().log_inputs(run_id, inputs)
+        yield run_id
 
 
-def dotted(sections: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """`{"train": {"epochs": 60}}` as `{"train.epochs": 60}`."""
-    return {f"{section}.{name}": value for section, values in sections.items() for name, value in values.items()}
+def log_curve(name: str, points: Iterable[tuple[int, float]]) -> None:
+    run = mlflow.active_run()
+    assert run
+    # With one time for all, MLflow drops the points that an interrupted recording has already sent.
+    curve = [Metric(name, value, run.info.start_time, step) for step, value in points]
+    mlflow.MlflowClient().log_batch(run.info.run_id, curve)
+
+
+def dotted(sections: Mapping[str, Any]) -> dict[str, Any]:
+    """`{"train": {"epochs": 60}}` as `{"train.epochs": 60}`, at any depth."""
+    flat = {}
+    for name, value in sections.items():
+        flat |= {f"{name}.{k}": v for k, v in dotted(value).items()} if isinstance(value, Mapping) else {name: value}
+    return flat
 
 
 def _git_tags() -> dict[str, str]:
     def git(*words: str) -> str:
-        return subprocess.run(["git", *words], capture_output=True, text=True, check=False).stdout.strip()
+        return subprocess.run(["git", *words], cwd=project_root(), capture_output=True, text=True).stdout.strip()
 
-    commit = git("rev-parse", "--verify", "--quiet", "HEAD")
-    changed = git("status", "--porcelain", "--untracked-files=no", "--", ":!dvc.lock")
+    if built_from := os.environ.get("PAIRCLUST_COMMIT"):  # an image has no git history
+        return {"mlflow.source.git.commit": built_from}
+    commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "--verify", "--quiet", "HEAD")
+    # The run itself records the settings and the data.
+    changed = git("status", "--porcelain", "--untracked-files=no", "--", ":!dvc.lock", ":!params.yaml", ":!*.dvc")
     return {"mlflow.source.git.commit": commit, "git.dirty": str(bool(changed)).lower()} if commit else {}

@@ -93,13 +93,18 @@ def follow_move(uri: str) -> None:
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         if not tables >= {table for table, _ in _LOCATIONS}:  # MLflow has yet to create them
             return
-        places = [place for (place,) in database.execute("SELECT artifact_location FROM experiments")]
-        folders = {found[1] for place in places if (found := re.fullmatch(rf"(/(?:.*/)?{ARTIFACTS}/)\d+", place or ""))}
-        new = f"{root / ARTIFACTS}/"
-        for old in folders - {new}:
+        places = [Path(place or "") for (place,) in database.execute("SELECT artifact_location FROM experiments")]
+        new = root / ARTIFACTS
+        moved = {
+            place.parent
+            for place in places
+            if place.is_absolute() and place.parent.name == ARTIFACTS
+            if (new / place.name).exists() or not place.parents[1].exists()  # or else they are kept there on purpose
+        }
+        for old in moved - {new}:
             for table, column in _LOCATIONS:
                 database.execute(
                     f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1)"
                     f" WHERE substr({column}, 1, length(:old)) = :old",
-                    {"old": old, "new": new},
+                    {"old": f"{old}/", "new": f"{new}/"},
                 )
