@@ -124,3 +124,36 @@ def test_pickles_are_refused_under_any_name(tmp_path, name, message):
     (tmp_path / name).write_bytes(pickle.dumps(rows()))
     with pytest.raises(InputError, match=message):
         read_faces(tmp_path / name)
+
+
+def as_fvecs(values):
+    return np.column_stack([np.full(len(values), values.shape[1], "<i4").view("<f4"), values]).tobytes()
+
+
+def test_fvecs_is_mapped(tmp_path):
+    (tmp_path / "a.fvecs").write_bytes(as_fvecs(rows()))
+    embeddings = read_faces(tmp_path / "a.fvecs").embeddings
+    assert isinstance(embeddings, np.memmap)
+    assert np.array_equal(embeddings, rows())
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (as_fvecs(rows())[:-8], "ends inside row 11"),
+        (as_fvecs(rows()) + as_fvecs(rows(9, 4)), "row 12 has 4 dimensions, and row 0 has 8"),
+        (rows().tobytes(), "is not .fvecs"),
+    ],
+    ids=["cut", "mixed", "bare"],
+)
+def test_a_bad_fvecs_file(tmp_path, content, message):
+    (tmp_path / "a.fvecs").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_faces(tmp_path / "a.fvecs")
+
+
+@pytest.mark.parametrize("ids", [[5, 6, 5], ["5", "6", " 5"]])
+def test_a_repeated_id_is_refused(tmp_path, ids):
+    np.savez(tmp_path / "a.npz", embeddings=rows(3), ids=ids)
+    with pytest.raises(InputError, match=r"the id '5' stands in more than one row \(0 and 2"):
+        read_faces(tmp_path / "a.npz")

@@ -77,7 +77,12 @@ def _numbered_runs(table: Table, free: Sequence[int]) -> dict[str, list[int]]:
     for stem, run in runs.items():
         if len(dict(run)) < len(run):  # as when pandas has joined two frames that both count from 0
             raise _unsure(table, f"several columns are called {stem}{min(run)[0]} or the like")
-    return {stem: [place for _, place in sorted(run)] for stem, run in runs.items() if len(run) > 1 + (stem in "xy")}
+    return {stem: [place for _, place in sorted(run)] for stem, run in runs.items() if not _is_corners(stem, len(run))}
+
+
+def _is_corners(stem: str, count: int) -> bool:
+    """Whether these are too few for an embedding: a lone `top1`, or a box's `x1` and `x2`."""
+    return count <= (2 if stem in ("x", "y") else 1)
 
 
 def _between_text(table: Table, free: Sequence[int]) -> list[int]:

@@ -12,7 +12,8 @@ from pairclust.errors import InputError
 from pairclust.formats.columns import SAMPLE_ROWS, Table
 
 EMBEDDER_KEY = b"pairclust.embedder"
-_BATCH = 2**12  # rows
+# Rows a batch. Lists are quickest in batches that fit the cache, and each of many columns has a cost for each batch.
+_LIST_BATCH, _WIDE_BATCH = 2_000, 20_000
 
 
 def open_parquet(path: Path) -> Table:
@@ -34,7 +35,9 @@ def _open(path: Path) -> parquet.ParquetFile:
 def _batches(path: Path, names: Sequence[str], places: Sequence[int]) -> Iterator[list[pa.Array]]:
     wanted = [names[place] for place in places]
     with _open(path) as file:
-        for batch in file.iter_batches(_BATCH, columns=wanted, use_threads=False):
+        for batch in file.iter_batches(
+            _WIDE_BATCH if len(wanted) > 16 else _LIST_BATCH, columns=wanted, use_threads=False
+        ):
             yield [_plain(column) for column in batch.select(wanted).columns]
 
 

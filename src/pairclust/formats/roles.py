@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import pyarrow as pa
 
 from pairclust.errors import InputError
+from pairclust.formats.codes import MISSING
 from pairclust.formats.columns import Table, to_texts
 from pairclust.formats.headers import ID_COLUMNS, PHOTO_COLUMNS, is_index, plain
 from pairclust.formats.layout import is_number, is_vector
@@ -68,7 +69,7 @@ def _has_places(table: Table, found: dict[str, int]) -> bool:
     if not found.keys() >= {"path", *BOX_COLUMNS}:
         return False
     cells = [cell for name in PLACE_COLUMNS[1:] if name in found for cell in to_texts(table.sample[found[name]])]
-    return all(is_number(cell) or not cell.strip() for cell in cells)
+    return all(is_number(cell) or MISSING.fullmatch(cell.strip()) for cell in cells)
 
 
 def _key(table: Table, taken: Collection[int]) -> int | None:

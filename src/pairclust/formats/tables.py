@@ -1,6 +1,7 @@
 """Faces or labels from a Parquet, CSV, TSV or JSON Lines table."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,8 @@ def read_face_table(path: Path, reading: Reading) -> dict[str, Any]:
     parts = _settle_ids({role: values[kept] for role, values in parts.items()})
     if not filled.any():
         raise InputError("no row holds an embedding. Export the faces again.")
+    if "ids" in parts and (blank := _blank(parts["ids"])).any():
+        raise InputError(f"row {blank.argmax():,} (counting from 0) has no id. Give it one, or use --id-column none.")
     empty = np.flatnonzero(~filled[kept])
     gaps = Gaps(empty, parts["ids"][empty] if "ids" in parts else None) if len(empty) else None
     parts = {role: without_gaps(values, gaps) for role, values in parts.items()}
@@ -93,11 +96,15 @@ def _gather(
     """One pass over the table, which gives each role's column and puts the embeddings on `stack`."""
     places = list(dict.fromkeys(roles.values()))
     pieces: list[list[pa.Array]] = [[] for _ in places]
-    for batch in table.batches([*places, *dimensions]):
-        for column, cells in zip(pieces, batch, strict=False):
-            column.append(cells)
-        if stack:
-            stack.add(batch[len(places) :])
+    batches = table.batches([*places, *dimensions])
+    with ThreadPoolExecutor(1) as reader:  # the next batch is read while this one is turned into numbers
+        coming = reader.submit(next, batches, None)
+        while batch := coming.result():
+            coming = reader.submit(next, batches, None)
+            for column, cells in zip(pieces, batch, strict=False):
+                column.append(cells)
+            if stack:
+                stack.add(batch[len(places) :])
     return {role: _column(table, role, pieces[places.index(place)]) for role, place in roles.items()}
 
 

@@ -26,7 +26,7 @@ class BadCell(InputError):
 
 
 class Vectors(NamedTuple):
-    values: np.ndarray  # float32: all the rows' numbers, end to end
+    values: np.ndarray  # float32: the filled rows, as a matrix or end to end
     lengths: np.ndarray  # of each row; 0 where it has no embedding
 
 
@@ -58,7 +58,7 @@ def read_matrix(columns: Sequence[pa.Array]) -> np.ndarray:
 def _drop_empty(matrix: np.ndarray) -> Vectors:
     empty = np.isnan(matrix[:, 0])
     empty[empty] = np.isnan(matrix[empty]).all(axis=1)
-    return Vectors((matrix[~empty] if empty.any() else matrix).ravel(), np.where(empty, 0, matrix.shape[1]))
+    return Vectors(matrix[~empty] if empty.any() else matrix, np.where(empty, 0, matrix.shape[1]))
 
 
 def _from_lists(column: pa.Array) -> Vectors:
@@ -87,10 +87,11 @@ def _spread(values: np.ndarray, where: np.ndarray) -> np.ndarray:
 
 def _from_text(column: pa.Array) -> Vectors:
     """`[1,2]`, `{1,2}` and `[[1, 2]]` take a short way. All other forms are first rewritten with spaces."""
+    for last in to_texts(column[-1:]):  # a file that is cut inside its last number would still parse
+        if last.count("[") + last.count("{") > last.count("]") + last.count("}"):
+            raise BadCell(len(column) - 1, "has no closing bracket. Quote the vectors, or export again if cut short.")
     cells = pc.ascii_trim(column, _BRACKETS)
-    filled = to_numbers(pc.binary_length(cells), 0) > 0
-    short = np.flatnonzero(filled & (to_numbers(pc.binary_length(cells), 0) < 5))
-    filled[short] = [not MISSING.fullmatch(cell) for cell in to_texts(cells.take(to_arrow(short)))]
+    filled = ~_missing(cells)
     rows = np.flatnonzero(filled)
     cells = cells if filled.all() else cells.take(to_arrow(rows))
     try:
@@ -120,8 +121,11 @@ def _numbers(cells: pa.Array) -> np.ndarray:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         if not is_text(cells):
             raise InputError(f"the embeddings hold {cells.type}, not numbers. Use --embedding-columns.") from None
-    cells = pc.replace_substring(pc.replace_substring(pc.utf8_trim_whitespace(cells), ",", "."), "\u2212", "-")
-    cells = pc.replace_substring_regex(cells, f"^(?:{MISSING.pattern})$", "nan") if _has_missing(cells) else cells
+    cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+    for mark, plain in ((",", "."), ("\u2212", "-")):
+        cells = pc.replace_substring(cells, mark, plain)
+    if (missing := _missing(cells)).any():
+        cells = pc.if_else(to_arrow(missing.view(np.uint8)).cast(pa.bool_()), pa.nulls(len(cells), cells.type), cells)
     try:
         return _cast(cells)
     except pa.ArrowInvalid:
@@ -131,9 +135,11 @@ def _numbers(cells: pa.Array) -> np.ndarray:
     raise BadCell(at, f"holds {cell[:40]!r} where a number should be. Correct it, or name other --embedding-columns.")
 
 
-def _has_missing(cells: pa.Array) -> bool:
-    short = np.flatnonzero(to_numbers(pc.binary_length(cells), 0) < 5)
-    return any(map(MISSING.fullmatch, to_texts(cells.take(to_arrow(short)).unique())))
+def _missing(cells: pa.Array) -> np.ndarray:
+    missing = to_numbers(pc.binary_length(cells), 0) < 5
+    words = pc.match_substring_regex(cells.take(to_arrow(np.flatnonzero(missing))), f"^(?:{MISSING.pattern})$")
+    missing[missing] = to_numbers(words.cast(pa.uint8()), 1)
+    return missing
 
 
 def _cast(cells: pa.Array) -> np.ndarray:

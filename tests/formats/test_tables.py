@@ -1,0 +1,300 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pyarrow import parquet
+
+from pairclust import InputError, read_faces
+from pairclust.formats import delimited, json_lines, write_faces
+from pairclust.formats.codes import decode_names
+from pairclust.formats.gaps import all_ids
+from pairclust.formats.labels import read_labels
+
+VECTORS = np.array([[0.5, -0.25, 0.125], [-0.75, 0.375, 1.5], [0.0625, 2.5, -0.875]], np.float32)
+IDS = ["007", "7", "b"]
+
+
+def random_rows(faces=30, dim=20, unit=False, seed=0):
+    values = np.random.default_rng(seed).normal(size=(faces, dim)).astype(np.float32)
+    return values / np.linalg.norm(values, axis=1, keepdims=True) if unit else values
+
+
+def read(tmp_path, text, name="a.csv", **options):
+    (tmp_path / name).write_bytes(text.encode())
+    return read_faces(tmp_path / name, **options)
+
+
+def with_column(frame, vectors, form=lambda vector: vector):
+    return frame.assign(embedding=[None if vector is None else form(vector) for vector in vectors])
+
+
+def wide(frame, vectors, prefix=""):
+    dim = max(len(vector) for vector in vectors if vector is not None)
+    rows = [np.full(dim, np.nan, np.float32) if vector is None else vector for vector in vectors]
+    return pd.concat([frame, pd.DataFrame(rows).add_prefix(prefix)], axis=1)
+
+
+def typed(kind):
+    def write(frame, vectors, path):
+        dim = max(len(vector) for vector in vectors if vector is not None)
+        filled = [np.full(dim, np.nan) if vector is None else vector for vector in vectors]
+        table = pa.Table.from_pandas(frame).append_column("vec", pa.array([v.tolist() for v in filled], kind(dim)))
+        parquet.write_table(table, path, row_group_size=3)
+
+    return write
+
+
+def as_json(vector):
+    return json.dumps(vector.tolist())
+
+
+def as_postgres(vector):
+    return "{" + ",".join(map(str, vector)) + "}"
+
+
+def as_numpy_prints(vector):
+    return np.array2string(vector, precision=50)
+
+
+WRITERS = {
+    "list.parquet": lambda f, v, path: with_column(f, v).to_parquet(path),
+    "double.parquet": lambda f, v, path: with_column(f, v, np.ndarray.tolist).to_parquet(path, index=True),
+    "fixed.parquet": typed(lambda dim: pa.list_(pa.float32(), dim)),
+    "large.parquet": typed(lambda dim: pa.large_list(pa.float64())),
+    "nested.parquet": lambda f, v, path: with_column(f, v, lambda row: [row.tolist()]).to_parquet(path),
+    "text.parquet": lambda f, v, path: with_column(f, v, as_json).to_parquet(path, compression="zstd"),
+    "wide.parquet": lambda f, v, path: wide(f, v).set_index("id").to_parquet(path),
+    "index.csv": lambda f, v, path: wide(f, v).to_csv(path),
+    "wide.tsv": lambda f, v, path: wide(f, v, "dim_").to_csv(path, sep="\t", index=False),
+    "comma.csv": lambda f, v, path: wide(f, v, "e").to_csv(path, sep=";", decimal=",", encoding="utf-8-sig"),
+    "json.csv": lambda f, v, path: with_column(f, v, as_json).to_csv(path),
+    "postgres.tsv": lambda f, v, path: with_column(f, v, as_postgres).to_csv(path, sep="\t", na_rep="\\N"),
+    "nested.csv": lambda f, v, path: with_column(f, v, lambda row: [row.tolist()]).to_csv(path, index=False),
+    "numpy.csv": lambda f, v, path: with_column(f, v, as_numpy_prints).to_csv(path, lineterminator="\r\n"),
+    "scalars.csv": lambda f, v, path: with_column(f, v, list).to_csv(path),
+    "lines.jsonl": lambda f, v, path: path.write_text(
+        "".join(f"{json.dumps(row)}\n" for row in with_column(f, v, np.ndarray.tolist).to_dict("records"))
+    ),
+}
+WORDS = st.text("07ab é人,;|\"'=[", min_size=1, max_size=4).map(lambda text: f"0{text}z")
+
+
+@settings(max_examples=20)
+@given(ids=st.lists(WORDS, min_size=1, max_size=9, unique=True), dim=st.integers(2, 24), data=st.data())
+def test_every_format_gives_the_same_faces(tmp_path_factory, ids, dim, data):
+    folder, count = tmp_path_factory.mktemp("formats"), len(ids)
+    values = random_rows(count, dim, seed=data.draw(st.integers(0, 99)))
+    gaps = sorted(data.draw(st.sets(st.integers(0, count - 1), max_size=count - 1)))
+    people = data.draw(st.lists(st.sampled_from(["007", "7", "Person A", ""]), min_size=count, max_size=count))
+    photos = data.draw(st.lists(st.sampled_from(["p  1.jpg", "p 1.jpg"]), min_size=count, max_size=count))
+    frame = pd.DataFrame({"id": ids, "age": 30, "label": people, "photo": photos, "score": 0.9, "x1": 5, "x2": 9.5})
+    for name, write in WRITERS.items():
+        write(frame, [None if row in gaps else values[row] for row in range(count)], folder / name)
+    for name in ("ours.parquet", "ours.npz"):
+        write_faces(folder / name, read_faces(folder / "list.parquet"))
+    for path in folder.iterdir():
+        faces = read_faces(path)
+        assert np.array_equal(faces.embeddings, np.delete(values, gaps, axis=0)), path.name
+        assert np.delete(np.arange(count), faces.rows).tolist() == gaps, path.name
+        assert all_ids(faces.ids, faces.gaps).tolist() == read_labels(path).rows.ids.tolist() == ids, path.name
+        assert decode_names(faces.labels, faces.names).tolist() == np.delete(people, gaps).tolist(), path.name
+        assert decode_names(faces.photos, faces.photo_ids).tolist() == np.delete(photos, gaps).tolist(), path.name
+
+
+PSQL = """\
+ faceId | assetId |      embedding
+--------+---------+---------------------
+ 007    | p       | [0.5,-0.25,0.125]
+ 7      | p       | [-0.75,0.375,1.5]
+ b      | q       | [0.0625,2.5,-0.875]
+(3 rows)
+
+"""
+MYSQL = """\
++-----+---------------------+
+| id  | vector              |
++-----+---------------------+
+| 007 | [0.5,-0.25,0.125]   |
+| 7   | [-0.75,0.375,1.5]   |
+| b   | [0.0625,2.5,-0.875] |
++-----+---------------------+
+3 rows in set (0.001 sec)
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PSQL,
+        MYSQL,
+        "id|v\n007|{0.5,-0.25,0.125}\n7|{-0.75,0.375,1.5}\nb|{0.0625,2.5,-0.875}\n(3 rows)\n",
+        "007\tp\t[0.5,-0.25,0.125]\n7\tp\t[-0.75,0.375,1.5]\nb\t\\N\t[0.0625,2.5,-0.875]\n",
+        "007,0.5,-0.25,0.125\n7,-0.75,0.375,1.5\nb,0.0625,2.5,-0.875",
+        ",0,1,2\n007,0.5,-0.25,0.125\n7,-0.75,0.375,1.5\nb,0.0625,2.5,-0.875\n",
+        "Embeddings;;;\r\n2 May;;;\r\n;;;\r\nID;D1;D2;D3\r\n;;;\r\n007;0,5;\u22120,25;0,125\r\n\r\n7;-0,75;0,375;1,5\r\n"
+        "b;0,0625;2,5;-0,875\r\n;;;\r\n",
+        'My faces, exported\n\nFace ID,V3,V1,V2,\n007,"0,125",.5,-.25,\n7, 1.5,-0.75 ,3.75E-1,\nb,-.875,.0625,+2.5,\n',
+        'sep=;\rid;emb\r007;"[0,5; -0,25; 0,125]"\r7;"[-0,75; 0,375; 1,5]"\rb;"[0,0625; 2,5; -0,875]"\r',
+        "id,features\n007,0.5 -0.25 0.125\n7,-0.75 0.375 1.5\nb,0.0625 2.5 -0.875\n",
+        'id,bbox,v\n007,"[1,2,3,4]","tensor([0.5, -0.25, 0.125])"\n7,,"(-0.75,0.375,1.5)"\nb,,"[.0625,2.5,-.875]"\n',
+    ],
+)
+def test_tables_as_tools_and_people_save_them(tmp_path, text):
+    faces = read(tmp_path, text)
+    assert (faces.embeddings.tolist(), faces.ids.tolist(), faces.gaps) == (VECTORS.tolist(), IDS, None)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda rows, path: pd.DataFrame(rows).to_csv(path),
+        lambda rows, path: pd.DataFrame(rows).to_csv(path, index=False),
+        lambda rows, path: pd.DataFrame(rows).to_csv(path, header=False),
+        lambda rows, path: pd.DataFrame(rows).to_csv(path, header=False, index=False, sep=";", decimal=","),
+        lambda rows, path: pd.DataFrame(rows, index=np.arange(len(rows))[::-1] * 3).reset_index().to_csv(path),
+        lambda rows, path: pd.DataFrame({"v": rows.tolist()}).to_csv(path, index=False),
+        lambda rows, path: pd.DataFrame({"v": rows.tolist()}).to_csv(path, header=False),
+        lambda rows, path: np.savetxt(path, rows),
+        lambda rows, path: np.savetxt(path, rows, delimiter=","),
+        lambda rows, path: path.write_text("".join(f"{row}\n" for row in rows.tolist()) + "(30 rows)\n"),
+    ],
+)
+@pytest.mark.parametrize("unit", [False, True])
+def test_an_index_is_neither_a_dimension_nor_an_id(tmp_path, write, unit):
+    write(random_rows(unit=unit), tmp_path / "a.csv")
+    faces = read_faces(tmp_path / "a.csv")
+    assert np.array_equal(faces.embeddings, random_rows(unit=unit))
+    assert (faces.ids, faces.gaps) == (None, None)
+
+
+@pytest.mark.parametrize("header", [False, True])
+@pytest.mark.parametrize(
+    ("before", "after", "unit"),
+    [
+        ([np.arange(30) % 4], [], False),
+        ([np.arange(30) * 7 + 1000], [np.arange(30) % 4], False),
+        ([], [np.linspace(0.9, 0.7, 30)], True),
+        (list(100 + 50 * random_rows(4, 30)), [], False),
+    ],
+    ids=["label", "id and label", "score", "box"],
+)
+def test_an_unnamed_column_of_something_else_needs_the_option(tmp_path, before, after, unit, header):
+    rows = random_rows(unit=unit)
+    pd.DataFrame(np.column_stack([*before, rows, *after])).to_csv(tmp_path / "a.csv", index=False, header=header)
+    first = len(before) + (not header)
+    with pytest.raises(InputError, match=f"--embedding-columns {first}:{first + 19} to leave out"):
+        read_faces(tmp_path / "a.csv")
+    assert np.array_equal(read_faces(tmp_path / "a.csv", embedding_columns=f"{first}:{first + 19}").embeddings, rows)
+
+
+def test_quantised_embeddings_and_dead_dimensions_are_dimensions(tmp_path):
+    for rows in ((random_rows() * 40).astype(np.int8), np.pad(random_rows(), ((0, 0), (1, 1)))):
+        np.savetxt(tmp_path / "a.csv", rows, "%s", ",")
+        assert np.array_equal(read_faces(tmp_path / "a.csv").embeddings, rows)
+
+
+def test_options_name_the_columns(tmp_path):
+    text = "id,key,shot,a,b,c\nx,007,p,0.5,-0.25,0.125\nx,7,p,-0.75,0.375,1.5\ny,b,q,0.0625,2.5,-0.875\n"
+    faces = read(tmp_path, text, embedding_columns="a:c", id_column="Key", label_column="id", photo_column="shot")
+    assert (faces.embeddings.tolist(), faces.ids.tolist()) == (VECTORS.tolist(), IDS)
+    assert (faces.labels.tolist(), faces.photos.tolist()) == ([0, 0, 1], [0, 0, 1])
+    assert read(tmp_path, text, embedding_columns="a:c", id_column="none").ids is None
+
+
+def test_photoprism_faces_are_markers_and_may_be_empty(tmp_path, caplog):
+    text = "marker_uid\tfile_uid\tface_id\tembeddings_json\nm1\tf1\tG\t\nm2\tf1\tG\t[[0.5,1]]\nm3\tf2\tG\tNULL\nm4\tf2\t\t[]\n"
+    faces = read(tmp_path, text, "a.tsv")
+    assert (faces.ids.tolist(), faces.embeddings.tolist(), faces.rows.tolist()) == (["m2"], [[0.5, 1]], [1])
+    assert (faces.gaps.rows.tolist(), faces.gaps.ids.tolist()) == ([0, 2, 3], ["m1", "m3", "m4"])
+    assert "no embedding in 3 of 4 rows (0, 2, 3," in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1\n,\n0.5,1.5\n,\n2.5,0.5\n",
+        ",\n0.5,1.5\n,\n2.5,0.5\n",
+        'a1,\na2,"[0.5,1.5]"\na3,\na4,"[2.5,0.5]"\n',
+        'embedding\n""\n"[0.5,1.5]"\n"[nan, nan]"\n"[2.5,0.5]"\n',
+    ],
+)
+def test_rows_with_no_embedding_keep_their_place(tmp_path, text):
+    faces = read(tmp_path, text)
+    assert (faces.embeddings.tolist(), faces.rows.tolist()) == ([[0.5, 1.5], [2.5, 0.5]], [1, 3])
+
+
+def test_json_lines_may_differ_in_keys_and_types(tmp_path):
+    lines = [{"id": row, "meta": {"label": "no"}, "note": ': [1]", "', "vector": [row + 1, 0.5]} for row in range(300)]
+    lines += [{"vector": "[1,2]", "id": "007", "person": "Person A"}, {"id": "2024-05-02"}]
+    faces = read(tmp_path, "\ufeff" + "\r\n\r\n".join(map(json.dumps, lines)), "a.jsonl")
+    assert faces.embeddings.tolist() == [[row + 1, 0.5] for row in range(300)] + [[1, 2]]
+    assert (faces.ids[-2:].tolist(), faces.gaps.ids.tolist()) == (["299", "007"], ["2024-05-02"])
+    assert (faces.labels[-2:].tolist(), faces.names.tolist()) == ([-1, 0], ["Person A"])
+    assert read(tmp_path, "[1, 2]\nnull\n[3, 4]\n", "a.jsonl").rows.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("name", ["index.csv", "numpy.csv", "lines.jsonl"])
+def test_a_file_of_many_blocks(tmp_path, monkeypatch, name):
+    for module in (delimited, json_lines):
+        monkeypatch.setattr(module, "_BLOCK", 2**12)
+    rows, frame = random_rows(300), pd.DataFrame({"id": range(300)})
+    WRITERS[name](frame, list(rows), tmp_path / name)
+    assert np.array_equal(read_faces(tmp_path / name).embeddings, rows)
+    rows[250, 3] = 12345.5
+    WRITERS[name](frame, list(rows), tmp_path / name)
+    text = (tmp_path / name).read_text().replace("12345.5", "1x").replace("1.23455", "1x")
+    with pytest.raises(InputError, match=r"row 250 \(counting from 0\) holds '1x"):
+        read(tmp_path, text, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", 'id,v\na,"[1,2]"\nb,"[1,2]"\na,"[1,2]"\n', r"id 'a' stands in more .*\(0 and 2.*--id-column"),
+        ("a.csv", 'id,v\na,"[1,2]"\n,"[1,2]"\n', "row 1 .* has no id"),
+        ("a.csv", 'id,v\na,"[1,2]"\nb,"[1,2,3]"\n', "row 1 .* has 3 numbers, and row 0 has 2"),
+        ("a.csv", 'id,v\na,"[1,2]"\nb,"[1,2.2', "cut short"),
+        ("a.csv", 'id,v\na,\nb,"[1,2]"\nc,"[0,0]"\n', "row 2 .* all zeros"),
+        ("a.csv", "id,0,1\na,,\nb,0.5,\n", "row 1 .* NaN"),
+        ("a.csv", 'id,v\na,"[[1,2],[3,4]]"\n', "row 0 .* several vectors"),
+        ("a.csv", "id,v\na,[1. 2. ... 3.]\n", r"shortened.*tolist"),
+        ("a.csv", "id,v\na,[1,2]\nb,[3,4]\n", "3 cells, not 2.*quote any text or vector"),
+        ("a.csv", "a,[1.5,2.5,3.5,4.5]\nb,[3.5,4.5,1.5,2.5]\n", "[Qq]uote"),
+        ("a.csv", "0.5,1.5\n0.5,1.5,2.5\n1.5,2.5,3.5\n", "cells, not"),
+        ("a.csv", 'id,old,new\na,"[1,2]","[3,4]"\n', "could be old or new. Choose with --embedding-columns"),
+        ("a.csv", "id,age,score\na,30,0.9\n", "--embedding-columns NAME or FIRST:LAST. The columns are id, age, score"),
+        ("a.csv", "id,x1,y1,x2,y2\na,1,2,3,4\n", "no column holds vectors"),
+        ("a.csv", "id,embedding\na,\n", "no row holds an embedding"),
+        ("a.csv", "id,embedding\n", "no row holds an embedding"),
+        ("a.csv", "\n\n", "no rows"),
+        ("a.jsonl", '{"v":[1,2]}\n\n{"v":[1,', "line 3 is not one face"),
+        ("a.json", '[{"v":[1,2]},{"v":[3,4]}]', "lines=True"),
+        ("a.json", '{"v":{"0":[1,2],"1":[3,4]}}', "lines=True"),
+        ("a.parquet", "PAR1", "cannot be read"),
+    ],
+)
+def test_a_bad_table_says_what_to_change(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        read(tmp_path, text, name)
+
+
+def test_no_reader_or_writer_imports_pandas(tmp_path):
+    for name, write in WRITERS.items():
+        write(pd.DataFrame({"id": IDS, "label": ["a", None, "b"]}), [VECTORS[0], None, VECTORS[2]], tmp_path / name)
+    script = """
+import pathlib, sys
+from pairclust import formats
+for path in list(pathlib.Path().iterdir()):
+    faces = formats.read_faces(path, path)
+    formats.write_faces("out.parquet", faces)
+    formats.write_clusters("out.csv", faces.labels, faces.embeddings[:, 0], faces.ids, gaps=faces.gaps)
+    formats.read_clusters("out.csv", faces)
+assert "pandas" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
