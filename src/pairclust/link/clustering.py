@@ -40,13 +40,8 @@ def cluster(
     """
     model, embeddings = model or bundled_model(), as_matrix(embeddings)
     count, dim = embeddings.shape
-    if model.dim not in (None, dim):
-        raise InputError(
-            f"the embeddings have {dim} dimensions, and the model was trained on {model.dim}."
-            " Use the embedder that it was trained for, or the bundled model, which takes any."
-        )
-    shared = _shared_photos(photos, count)
-    require_memory(_memory(count, dim, model), f"clustering {count:,} faces")
+    check_job(count, dim, model)
+    shared = shared_photos(photos, count)
     with open_pool(compute) as pool:
         codes = encode(embeddings, pool)
         graph = graph.checked(count, model.k) if graph else graph_of(codes, model.k, search, pool)
@@ -62,12 +57,22 @@ def cluster(
     return Clustering(_keep_sure(labels, confidence, linking), confidence, recall)
 
 
+def check_job(count: int, dim: int, model: Model) -> None:
+    """Refuse embeddings that the model does not take, or that would not fit."""
+    if model.dim not in (None, dim):
+        raise InputError(
+            f"the embeddings have {dim} dimensions, and the model was trained on {model.dim}."
+            " Use the embedder that it was trained for, or the bundled model, which takes any."
+        )
+    require_memory(_memory(count, dim, model), f"clustering {count:,} faces")
+
+
 def _memory(count: int, dim: int, model: Model) -> int:
     """Bytes for the search, and for the paper's second features, or the rounds' centroids and measures."""
     return search_memory(count, dim, model.k) + count * (2 * dim if model.method == "paper" else dim + 750)
 
 
-def _shared_photos(photos: np.ndarray | None, count: int) -> Photos | None:
+def shared_photos(photos: np.ndarray | None, count: int) -> Photos | None:
     if photos is None:
         return None
     photos = np.asarray(photos)

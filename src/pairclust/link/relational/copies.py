@@ -19,11 +19,16 @@ SEARCH_UP_TO = 4000  # broken neighbour lists that are worth an exact search eac
 DENT, DONORS = 0.35, 6
 
 
+def copy_similarity(unit: float) -> float:
+    """The similarity above which two faces count as one."""
+    return 1 - max(NEAR * unit, RESOLUTION)
+
+
 def without_copies(
     codes: np.ndarray, graph: Graph, unit: float, search: Search, pool: Pool
 ) -> tuple[np.ndarray, Graph, np.ndarray]:
     """The codes and the graph of one face from each set of copies, and each face's row among those."""
-    rows, least = np.arange(len(codes), dtype=np.int32), 1 - max(NEAR * unit, RESOLUTION)
+    rows, least = np.arange(len(codes), dtype=np.int32), copy_similarity(unit)
     while len(codes) > 1:
         first = graph.similarities[:, 0]
         close = (first > least) | are_copies(codes, np.arange(len(codes)), graph.ids[:, 0], first)

@@ -24,13 +24,18 @@ class Edges(NamedTuple):
 def describe_edges(ids: np.ndarray, similarities: np.ndarray, pool: Pool) -> Edges:
     ties = np.empty((*ids.shape, 2), np.uint8)
     pool.fill(
-        ties, _ties, (ids,), spans(len(ids), max(2**14, len(ids) // 512)), "Comparing neighbours", np.arange(len(ids))
+        ties,
+        tie_edges,
+        (ids,),
+        spans(len(ids), max(2**14, len(ids) // 512)),
+        "Comparing neighbours",
+        np.arange(len(ids)),
     )
     return Edges(ids, similarities, ties, *_fans(ids, ties))
 
 
 @kernel
-def _ties(ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def tie_edges(ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Shared mass: the weight, out of 255, that a face puts on its neighbour and on that neighbour's neighbours."""
     k = ids.shape[1]
     falling = 1 / (np.arange(k + 1) + 6)

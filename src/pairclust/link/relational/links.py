@@ -169,7 +169,7 @@ def compare_centres(
     clusters: Groups, groups: Groups, first: int, links: np.ndarray, targets: np.ndarray, link_starts: np.ndarray
 ) -> None:
     """Fill in each link's size, length and cosine."""
-    all_alone = len(clusters.lengths) == len(clusters.labels)
+    all_alone = len(clusters.lengths) == len(clusters.members)
     for at in range(len(link_starts) - 1):
         group = first + at
         size, length = groups.starts[group + 1] - groups.starts[group], np.float64(groups.lengths[group])

@@ -37,15 +37,20 @@ def prepare(codes: np.ndarray, graph: Graph, gauge: Layers, search: Search, pool
 
 def cluster(faces: Prepared, model: Model, photos: Photos | None, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
     """Each face's cluster, and the probability that it is that cluster's main person."""
+    if len(faces.codes) == 1:
+        return faces.rows, np.ones(len(faces.rows), np.float32)
+    rounds = finished_rounds(faces, model, photos, pool)
+    return rounds.clusters.labels[faces.rows], rounds.confidence[faces.rows]
+
+
+def finished_rounds(faces: Prepared, model: Model, photos: Photos | None, pool: Pool) -> Rounds:
     codes, edges, scale, rows = faces
-    if len(codes) == 1:
-        return rows, np.ones(len(rows), np.float32)
     photos = photos and Photos(rows[photos.faces], photos.numbers)
     judge = partial(classify, model.layers, pool=pool)
     # Taking a crowd for one person would merge everybody. So in doubt the set is first
     # clustered as a crowd, and the gauge is believed only if none appears.
     for unit in (scale.mean, scale.strangers) if scale.doubtful else (scale.strangers,):
-        labels, confidence = Rounds(codes, edges, unit, photos, judge, pool).run()
-        if is_crowd(labels):
+        rounds = Rounds(codes, edges, unit, photos, judge, pool)
+        if is_crowd(rounds.run()[0]):
             break
-    return labels[rows], confidence[rows]
+    return rounds

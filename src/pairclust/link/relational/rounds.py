@@ -14,7 +14,7 @@ from pairclust.link.join import PHOTO_PENALTY, Photos, join
 from pairclust.link.network import sigmoid
 from pairclust.link.relational.cohort import Cohort, draw_cohort
 from pairclust.link.relational.edges import Edges
-from pairclust.link.relational.features import describe_scene
+from pairclust.link.relational.features import Scene, describe_scene
 from pairclust.link.relational.halves import halves
 from pairclust.link.relational.links import Groups, make_groups
 from pairclust.link.relational.pairs import PLACED, SAME, Pairs
@@ -38,7 +38,7 @@ class Rounds:
         self.codes, self.edges, self.strangers = codes, edges, strangers
         self.photos, self.judge, self.pool = photos, judge, pool
         self.rng = np.random.default_rng(0)
-        self.faces = self.clusters = make_groups(codes, np.arange(len(codes), dtype=np.int32), pool)
+        self.faces = self.clusters = self._grouped(np.arange(len(codes), dtype=np.int32))
         self.confidence = np.ones(len(codes), np.float32)
         # A face from each large cluster, and faces from the clusters nearest to that one.
         self.scouts, self.sightings = np.empty(0, np.int32), np.empty((0, 0), np.int32)
@@ -59,7 +59,7 @@ class Rounds:
 
     def merge(self, bar: float) -> None:
         """Join each cluster to its most probable larger partner, if the logit is above `bar`."""
-        seen = self._survey_clusters()[1]
+        seen = self.survey_clusters()[1]
         count, partners = len(seen.partners), seen.partners
         standing = np.empty(count, np.int32)
         standing[np.lexsort((-seen.profiles[:, P.fourth], seen.profiles[:, P.size]))] = np.arange(count)
@@ -77,7 +77,7 @@ class Rounds:
         self._relabel(join(self.clusters.labels, ends[best], logits[best] - bar, self.photos))
 
     def move_halves(self) -> None:
-        parts = make_groups(self.codes, renumber(halves(self.codes, self.clusters, self.pool)), self.pool)
+        parts = self._grouped(self._halves())
         homes = self.clusters.labels[parts.leaders]
         smaller = _best(homes, -parts.sizes.astype(np.float32), len(self.clusters.lengths))
         self._move(parts, smaller[parts.sizes[smaller] < self.clusters.sizes[homes[smaller]]], 0)
@@ -98,9 +98,9 @@ class Rounds:
         placed = np.ones(len(parts.lengths), np.float32)
         if not len(movers):
             return placed
-        cohort, around = self._survey_clusters()
+        cohort, around = self.survey_clusters()
         homes, count = self.clusters.labels[parts.leaders], len(around.partners)
-        seen = survey(self.edges, self.clusters, cohort, parts, around.partners, homes, self.pool)
+        seen = self._survey(cohort, parts, around.partners, homes)
         asked = np.zeros(seen.partners.shape, bool)
         asked[movers] = ((seen.partners == homes[:, None]) | ((seen.partners >= 0) & (np.arange(PARTNERS) < 2)))[movers]
         ends, logits, usable = self._ask(parts, seen, around.profiles, asked, 0, loyalty)
@@ -115,20 +115,18 @@ class Rounds:
         self._relabel(join(labels[parts.labels], ends[going] + (count, 0), logits[going, SAME], self.photos))
         return placed
 
-    def _survey_clusters(self) -> tuple[Cohort, Survey]:
-        clusters, cohort = self.clusters, draw_cohort(self.codes, self.clusters, self.rng)
+    def survey_clusters(self) -> tuple[Cohort, Survey]:
+        clusters, cohort = self.clusters, self._cohort()
         hints = np.vstack([clusters.labels[self.sightings], np.full(self.sightings.shape[1], -1, np.int32)])
         hint_rows = np.full(len(clusters.lengths), -1, np.int32)
         hint_rows[clusters.labels[self.scouts]] = np.arange(len(self.scouts))
-        return cohort, survey(self.edges, clusters, cohort, clusters, hints, hint_rows, self.pool)
+        return cohort, self._survey(cohort, clusters, hints, hint_rows)
 
     def _ask(
         self, groups: Groups, seen: Survey, profiles: np.ndarray, asked: np.ndarray, bar: float, loyalty: float = 0
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs `asked`, their logits, and which of them clear the bar and the photos that they share."""
-        pairs = Pairs(
-            groups, self.clusters, seen, profiles, describe_scene(profiles, self.strangers), np.flatnonzero(asked)
-        )
+        pairs = Pairs(groups, self.clusters, seen, profiles, self._scene(profiles), np.flatnonzero(asked))
         ends, logits = pairs.ends(pairs.places), self.judge(pairs)
         if loyalty:
             logits[pairs.at_home(ends), SAME] += loyalty
@@ -144,7 +142,24 @@ class Rounds:
 
     def _relabel(self, labels: np.ndarray) -> None:
         self.clusters = self.faces  # frees the old centroids first
-        self.clusters = make_groups(self.codes, renumber(labels), self.pool)
+        self.clusters = self._grouped(labels)
+
+    # What follows is how the rounds see the set. Rounds on a part of a larger set see it differently.
+
+    def _grouped(self, labels: np.ndarray) -> Groups:
+        return make_groups(self.codes, renumber(labels), self.pool)
+
+    def _halves(self) -> np.ndarray:
+        return halves(self.codes, self.clusters, self.pool)
+
+    def _cohort(self) -> Cohort:
+        return draw_cohort(self.codes, self.clusters, self.rng)
+
+    def _scene(self, profiles: np.ndarray) -> Scene:
+        return describe_scene(profiles, self.strangers)
+
+    def _survey(self, cohort: Cohort, groups: Groups, hints: np.ndarray, hint_rows: np.ndarray) -> Survey:
+        return survey(self.edges, self.clusters, cohort, groups, hints, hint_rows, self.pool)
 
 
 def _best(owners: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:

@@ -1,0 +1,7 @@
+"""A stored collection of faces that grows, and keeps its names and corrections."""
+
+from pairclust.library.folder import is_library
+from pairclust.library.library import Library
+from pairclust.library.views import Added, Match, Person, Snapshot
+
+__all__ = ["Added", "Library", "Match", "Person", "Snapshot", "is_library"]

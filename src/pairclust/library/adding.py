@@ -1,0 +1,92 @@
+"""Adding faces, and clustering them all again."""
+
+import os
+from contextlib import nullcontext
+
+import numpy as np
+
+from pairclust.compute import Pool
+from pairclust.errors import InputError
+from pairclust.formats import Faces, about
+from pairclust.knn.codes import as_matrix, encode
+from pairclust.library import intake, linking
+from pairclust.library.corrections import name_by_labels
+from pairclust.library.history import History
+from pairclust.library.people import assign_people
+from pairclust.library.roll import Roll
+from pairclust.library.views import Added
+from pairclust.link import Model, bundled_model
+from pairclust.link.clustering import check_job
+from pairclust.settings import Search
+
+
+def encoded(faces: Faces | np.ndarray, embedder: str | None, pool: Pool) -> tuple[Faces, np.ndarray]:
+    """The input as Faces, checked, and its codes."""
+    faces = faces if isinstance(faces, Faces) else Faces(as_matrix(faces))
+    with about(faces.sources[0]) if faces.sources else nullcontext():
+        if embedder and faces.embedder not in (None, embedder):
+            raise InputError(f"these embeddings are from {faces.embedder}, not {embedder}. Leave out --embedder.")
+        for name in "ids", "labels", "photos":
+            if (column := getattr(faces, name)) is not None and np.shape(column) != (len(faces),):
+                raise InputError(f"the {name} have shape {np.shape(column)}. Give {len(faces):,}, one a face.")
+        return faces, encode(faces.embeddings, pool) if len(faces) else np.empty((0, 0), np.int16)
+
+
+def check_request(faces: Faces, names: bool, model: Model | None) -> None:
+    """What can be refused before a library is started."""
+    if names and len(faces) and not faces.labelled:
+        raise InputError("--names needs labels, and no face has one. Name a label file (--labels), or leave it out.")
+    if model:
+        check_job(len(faces), faces.embeddings.shape[1], model)
+
+
+def add(
+    roll: Roll,
+    faces: Faces,
+    codes: np.ndarray,
+    names: bool,
+    embedder: str | None,
+    model: Model | None,
+    search: Search,
+    pool: Pool,
+) -> Added:
+    store, overruled = roll.store, 0
+    intake.check_kind(store, faces, embedder, adding=True)
+    if store.fact("model") is None:
+        store.note(model=(model or bundled_model()).to_bytes(), salt=os.urandom(16), runs=0)
+    elif model and model.to_bytes() != store.fact("model"):
+        raise InputError("the library has another model. Change it with `pairclust library rebuild --model`.")
+    store.note(dim=faces.embeddings.shape[1], embedder=embedder or faces.embedder)
+
+    found = intake.take_in(store, intake.face_ids(faces, codes), codes)
+    if len(found.new):
+        intake.enter(roll, faces, found)
+        store.append("embeddings", codes if len(found.new) == len(codes) else codes[found.new])
+        linking.link_new(roll, len(found.new), search, pool)
+        _finish_run(roll)
+    moved, refused = intake.update_places(store, faces, found), np.flatnonzero(found.rows == intake.FORGOTTEN)
+    if names and faces.labels is not None:
+        labelled = np.flatnonzero((faces.labels >= 0) & (found.rows != intake.FORGOTTEN))
+        labelled = labelled[np.unique(found.rows[labelled], return_index=True)[1]]
+        texts = np.arange(faces.labels.max(initial=0) + 1) if faces.names is None else faces.names
+        overruled = name_by_labels(roll, found.rows[labelled], faces.labels[labelled], texts)
+    if len(refused) and faces.places is not None:  # reading their photos may have put them in the cache again
+        from pairclust.embed import forget_faces
+
+        forget_faces([found.ids[at] for at in refused])
+    known, people = len(faces) - len(found.new) - len(refused), np.count_nonzero(np.bincount(roll.people + 1)[1:])
+    return Added(len(found.new), known, len(refused), moved, overruled, int(roll.present.sum()), int(people))
+
+
+def rebuild(roll: Roll, model: Model | None, search: Search, pool: Pool) -> None:
+    if not len(roll):
+        raise InputError("the library has no faces yet. Add some first.")
+    if model:
+        roll.store.note(model=model.to_bytes())
+    linking.relink(roll, search, pool)
+    _finish_run(roll)
+
+
+def _finish_run(roll: Roll) -> None:
+    assign_people(roll, History(roll).weights())
+    roll.store.note(runs=roll.store.fact("runs") + 1)

@@ -1,0 +1,112 @@
+"""What a user can tell a library. Each correction also confirms, as they stand, the people whom it touches."""
+
+import unicodedata
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from pairclust.errors import InputError
+from pairclust.library.history import History
+from pairclust.library.people import assign_people, new_people
+from pairclust.library.roll import NOBODY, Roll
+
+Destination = int | str  # a person, "new" or "nobody"
+MAX_NAME = 1000
+
+
+def faces_of(roll: Roll, person: int) -> np.ndarray:
+    faces = np.flatnonzero(roll.people == person) if 0 <= person < 2**31 else np.empty(0, int)
+    if not len(faces):
+        raise InputError(f"there is no person {person}. `pairclust library people` lists them.")
+    return faces
+
+
+def clean_name(text: str) -> str:
+    name = unicodedata.normalize("NFC", " ".join(text.split()))
+    if len(name) > MAX_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise InputError(f"a name must be at most {MAX_NAME} characters of printable text, not {name[:40]!a}.")
+    return name
+
+
+def _confirm(weights: np.ndarray, faces: np.ndarray) -> None:
+    weights[faces] = np.where(weights[faces] > 0, weights[faces], 1 / len(faces))
+
+
+def name(roll: Roll, person: int, text: str) -> None:
+    faces, text = faces_of(roll, person), clean_name(text)
+    with History(roll).step(f"naming person {person}") as (weights, names):
+        for other, theirs in names.items():
+            if other != person and theirs.casefold() == text.casefold():
+                raise InputError(
+                    f"person {other} has that name already. If the two are one, merge {other} and {person}."
+                    " If they are namesakes, add something to tell them apart."
+                )
+        names.pop(person, None)
+        if text:
+            _confirm(weights, faces)
+            names[person] = text
+
+
+def merge(roll: Roll, first: int, second: int) -> int:
+    faces = {person: faces_of(roll, person) for person in (first, second)}
+    if first == second:
+        raise InputError(f"both are person {first}. Give two people to merge.")
+    with History(roll).step(f"merging people {first} and {second}") as (weights, names):
+        if first in names and second in names:
+            raise InputError(
+                f"people {first} and {second} have different names. If they are one, first clear a name by giving ''."
+            )
+        kept = max(faces, key=lambda person: (person in names, len(faces[person])))
+        for theirs in faces.values():
+            _confirm(weights, theirs)
+            roll.people[theirs] = kept
+    return kept
+
+
+def move(roll: Roll, face: int, to: Destination) -> int:
+    source = int(roll.people[face])
+    if isinstance(to, str) and to not in ("new", "nobody"):
+        raise InputError(f"a face can move to a person's number, to new or to nobody, not to {to!r}.")
+    touched = [faces_of(roll, person) for person in ([] if isinstance(to, str) else [to])]
+    target = int(new_people(roll, 1)[0] if to == "new" else NOBODY if to == "nobody" else to)
+    where = "nobody" if target == NOBODY else f"person {target}"
+    with History(roll).step(f"moving a face to {where}") as (weights, _):
+        for faces in touched if source == NOBODY else [*touched, faces_of(roll, source)]:
+            _confirm(weights, faces)
+        roll.people[face], weights[face] = target, 1
+    return target
+
+
+def name_by_labels(roll: Roll, faces: np.ndarray, labels: np.ndarray, texts: np.ndarray) -> int:
+    """Pin each of `faces` to the person called `texts[label]`. Returns how many earlier corrections overruled."""
+    history, wanted = History(roll), defaultdict(list)
+    keys = {label: clean_name(str(texts[label])) for label in np.unique(labels).tolist()}
+    spelling = {text.casefold(): text for text in reversed(keys.values())}
+    for face, label in zip(faces.tolist(), labels.tolist(), strict=True):
+        wanted[keys[label].casefold()].append(face)
+    wanted.pop("", None)
+    former = {
+        (person, text.casefold()) for person, text in history.db.execute("SELECT person, name FROM names") if text
+    }
+    with history.step("naming people by their labels") as (weights, names):
+        owners = {text.casefold(): person for person, text in names.items()}
+        votes = Counter((key, p) for key in wanted for p in roll.people[wanted[key]].tolist() if p != NOBODY)
+        for (key, person), _ in votes.most_common():
+            if key in owners:
+                continue
+            if (person, key) in former:  # renamed since, so the label is an old name for that person
+                owners[key] = person
+            elif person not in names:
+                owners[key], names[person] = person, spelling[key]
+        overruled, changed = 0, False
+        for key, rows in wanted.items():
+            free = [row for row in rows if not weights[row]]
+            if key not in owners and free:
+                owners[key] = int(new_people(roll, 1)[0])
+                names[owners[key]] = spelling[key]
+            if free:
+                roll.people[free], weights[free], changed = owners[key], 1, True
+            overruled += int((roll.people[rows] != owners.get(key, NOBODY - 1)).sum())
+        if changed:
+            assign_people(roll, weights)
+    return overruled

@@ -1,0 +1,32 @@
+"""Erasing faces for good. The commit drops them, and `Store.tidy` then overwrites what is left of their bytes."""
+
+import numpy as np
+
+from pairclust.compute import Pool
+from pairclust.library.history import History
+from pairclust.library.intake import look_up, tombstones
+from pairclust.library.linking import unlink
+from pairclust.library.roll import NOBODY, Roll
+
+
+def with_copies(roll: Roll, faces: np.ndarray) -> np.ndarray:
+    """`faces`, and the others that have the very same embedding as one of them."""
+    codes = roll.store.array("embeddings")
+    starts, wanted = codes.view(np.int64)[:, 0], {codes[face].tobytes() for face in faces}
+    suspects = np.flatnonzero(np.isin(starts, starts[faces]) & roll.present)
+    return suspects[[codes[face].tobytes() in wanted for face in suspects]]
+
+
+def forget(roll: Roll, faces: np.ndarray, pool: Pool) -> None:
+    from pairclust.embed import forget_faces
+
+    store, codes = roll.store, roll.store.array("embeddings")
+    ids = dict(look_up(store, "id", "row", faces.tolist()))
+    hashes = [(mark,) for row, face_id in ids.items() for mark in tombstones(store, face_id, codes[row])]
+    store.db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", hashes)
+    store.db.executemany("DELETE FROM faces WHERE row = ?", [(row,) for row in ids])
+    History(roll).erase(faces)
+    roll.people[faces], roll.photos[faces] = NOBODY, -1
+    unlink(roll, faces, pool)
+    store.note(erasing=faces.astype("<i4").tobytes())
+    forget_faces(list(ids.values()))  # before the commit, because nothing knows the ids after it

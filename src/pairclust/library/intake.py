@@ -1,0 +1,166 @@
+"""Which of an input's faces are new to the library, and their records."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pairclust.errors import InputError
+from pairclust.formats import Faces
+from pairclust.library.roll import Roll
+from pairclust.library.store import Store
+
+SAME_FACE = 0.98  # the cosine down to which two embeddings under one id are one face, embedded twice
+FORGOTTEN = -1
+VARIABLES = 900  # that any SQLite takes in one statement
+
+
+class Intake(NamedTuple):
+    ids: list[str]
+    rows: np.ndarray  # each input face's row in the library, or FORGOTTEN
+    new: np.ndarray  # the input faces that get a new row, in the order of those rows
+
+
+def id_text(value: object) -> str:
+    """One spelling for an id, whether it came as text or as any kind of number."""
+    if isinstance(value, float):
+        return "" if value != value else str(int(value)) if value.is_integer() else str(value)
+    return "" if value is None else str(value).encode(errors="backslashreplace").decode()
+
+
+def face_ids(faces: Faces, codes: np.ndarray) -> list[str]:
+    """A face without an id gets a hash of its embedding, numbered if the input holds that embedding again."""
+    ids = [""] * len(codes) if faces.ids is None else list(map(id_text, np.asarray(faces.ids).tolist()))
+    seen: dict[str, int] = {}
+    for row, text in enumerate(ids):
+        if not text:
+            text = "f" + hashlib.blake2b(codes[row].data, digest_size=10).hexdigest()
+            seen[text] = times = seen.get(text, 0) + 1
+            ids[row] = text if times == 1 else f"{text}-{times}"
+    return ids
+
+
+def tombstones(store: Store, face_id: str, code: np.ndarray) -> tuple[bytes, ...]:
+    """What is kept of a forgotten face: enough to know its id or its embedding again, and nothing to read them from."""
+    salt = store.fact("salt")
+    return tuple(
+        hashlib.blake2b(data, digest_size=16, key=salt).digest() for data in (face_id.encode(), code.tobytes())
+    )
+
+
+def look_up(store: Store, columns: str, key: str, values: Sequence[object]) -> list[tuple]:
+    """`key` and `columns` of the faces whose `key` is among `values`."""
+    found = []
+    for start in range(0, len(values), VARIABLES):
+        some = values[start : start + VARIABLES]
+        query = f"SELECT {key}, {columns} FROM faces WHERE {key} IN ({','.join('?' * len(some))})"
+        found += store.db.execute(query, some).fetchall()
+    return found
+
+
+def row_of(store: Store, face_id: object) -> int:
+    found = look_up(store, "row", "id", [id_text(face_id)])
+    if not found:
+        raise InputError(f"there is no face with the id {face_id!r}. `pairclust library export` lists them.")
+    return found[0][1]
+
+
+def check_kind(store: Store, faces: Faces, declared: str | None, adding: bool) -> None:
+    """Refuse embeddings that cannot be compared with the library's."""
+    dim, ours, theirs = store.fact("dim"), store.fact("embedder"), declared or faces.embedder
+    if dim not in (None, faces.embeddings.shape[1]):
+        raise InputError(
+            f"the library's embeddings have {dim} dimensions, and these have {faces.embeddings.shape[1]}."
+            " Use the library's embedder, or start another library."
+        )
+    if ours and theirs and ours != theirs:
+        raise InputError(
+            f"the library's embeddings are from {ours}, and these are from {theirs}."
+            " Use the library's embedder, or start another library."
+        )
+    if adding and dim and (ours or theirs) and not (declared or ours == theirs):
+        unnamed = "these embeddings do" if ours else "the library does"
+        raise InputError(
+            f"{unnamed} not name an embedder. If both are from {ours or theirs}, say so with --embedder."
+            " If not, start another library."
+        )
+
+
+def take_in(store: Store, ids: list[str], codes: np.ndarray) -> Intake:
+    stored, buried = store.array("embeddings"), {row[0] for row in store.db.execute("SELECT hash FROM tombstones")}
+    known = dict(look_up(store, "row", "id", ids)) if len(stored) else {}
+    rows, new = np.empty(len(ids), np.int64), list[int]()
+    for at, face_id in enumerate(ids):
+        if face_id not in known:
+            forgotten = buried and not buried.isdisjoint(tombstones(store, face_id, codes[at]))
+            known[face_id] = FORGOTTEN if forgotten else len(stored) + len(new)
+            new += [] if forgotten else [at]
+        rows[at] = known[face_id]
+    intake = Intake(ids, rows, np.array(new, np.int64))
+    _check_repeats(intake, stored, codes)
+    return intake
+
+
+def _check_repeats(intake: Intake, stored: np.ndarray, codes: np.ndarray) -> None:
+    repeats = intake.rows != FORGOTTEN
+    repeats[intake.new] = False
+    old = intake.rows < len(stored)
+    for table, places, where in (stored, old, "the library"), (codes, ~old, "an earlier row"):
+        faces = np.flatnonzero(repeats & places)
+        for some in np.array_split(faces, len(faces) // 2**13 + 1) if len(faces) else ():
+            rows = intake.rows[some] if table is stored else intake.new[intake.rows[some] - len(stored)]
+            a, b = codes[some].astype(np.float32), table[rows].astype(np.float32)
+            for at in some[np.vecdot(a, b) < SAME_FACE * np.vecdot(a, a)][:1]:
+                raise InputError(
+                    f"row {at} (counting from 0) of the input has the id {intake.ids[at]!r}, which is another face's in"
+                    f" {where}. Give every face an id of its own, or leave the ids out."
+                )
+
+
+def _photo_texts(faces: Faces, intake: Intake) -> list[str | None]:
+    """The new faces' photos, where the input names them in a way that holds beyond itself."""
+    if faces.photos is None or faces.photo_ids is None:
+        return [None] * len(intake.new)
+    texts = list(map(id_text, np.asarray(faces.photo_ids).tolist()))
+    if faces.ids is None and all(text.isdecimal() for text in texts):
+        return [None] * len(intake.new)
+    return [texts[code] if code >= 0 else None for code in faces.photos[intake.new].tolist()]
+
+
+def enter(roll: Roll, faces: Faces, intake: Intake) -> None:
+    """Write the new faces' records, and give them their rows in the roll."""
+    store, first, texts = roll.store, len(roll), _photo_texts(faces, intake)
+    photos = np.full(len(texts), -1, np.int32)
+    if faces.photos is not None:  # a photo's number is the row of its first face
+        codes = faces.photos[intake.new]
+        _, earliest, places = np.unique(codes, return_index=True, return_inverse=True)
+        photos = np.where(codes < 0, -1, first + earliest[places])
+        known = dict(look_up(store, "row", "photo", list(set(texts) - {None})))
+        for at, text in enumerate(texts):
+            if text in known:
+                photos[at] = roll.photos[known[text]]
+    roll.extend(photos)
+    records = ((first + at, intake.ids[face], texts[at]) for at, face in enumerate(intake.new.tolist()))
+    store.db.executemany("INSERT INTO faces (row, id, photo) VALUES (?, ?, ?)", records)
+
+
+def update_places(store: Store, faces: Faces, intake: Intake) -> int:
+    """Note where each face is now. One that is in several files keeps its path if it can. Returns how many moved."""
+    if faces.places is None:
+        return 0
+    paths, boxes, scores = faces.places
+    offers: dict[int, dict[bytes, int]] = {}
+    for at, row in enumerate(intake.rows.tolist()):
+        if row != FORGOTTEN and paths[at]:
+            offers.setdefault(row, {}).setdefault(os.fsencode(paths[at]), at)
+    counts = Counter[bool]()
+    for row, old in look_up(store, "path", "row", list(offers)):
+        if old not in offers[row]:
+            path, at = next(iter(offers[row].items()))
+            place = path, boxes[at].astype("<f4").tobytes(), float(scores[at]), row
+            store.db.execute("UPDATE faces SET path = ?, box = ?, score = ? WHERE row = ?", place)
+            counts[old is not None] += 1
+    return counts[True]

@@ -1,0 +1,79 @@
+"""Runs the linking on a library's arrays, and stores what it leaves."""
+
+import numpy as np
+
+from pairclust.compute import Pool
+from pairclust.knn.extend import Lists
+from pairclust.library.roll import Roll
+from pairclust.library.store import Store
+from pairclust.link import Model
+from pairclust.link.clustering import check_job
+from pairclust.link.growing import Linked, compacted, grow, link_all
+from pairclust.link.growing.state import SUMMARY
+from pairclust.settings import Search
+
+WHOLE_UP_TO = 30_000  # faces; so few are all clustered again at each add, which takes a few seconds
+LARGE_ADD = 0.2  # of the library: linking so many costs about as much as clustering everything
+GROWTH = 2  # everything is also clustered again once the library has doubled, which measures its scale anew
+STALE_SUMMARIES = 2**16  # superseded ones that are put up with, beyond one for each that counts
+
+
+def model_of(store: Store) -> Model:
+    return Model.from_bytes(store.fact("model"))
+
+
+def load(roll: Roll, count: int | None = None) -> Linked:
+    """The state of the first `count` faces."""
+    store, each = roll.store, (roll.clusters[:count], roll.confidence[:count], roll.leads[:count])
+    lists = Lists(store.array("lists"), store.array("arrivals"))
+    return Linked(
+        *each, lists, store.array("summaries").view(SUMMARY)[:, 0], store.array("centres"), store.fact("unit")
+    )
+
+
+def _save(roll: Roll, linked: Linked, afresh: bool) -> None:
+    roll.clusters[:], roll.confidence[:], roll.leads[:] = linked.clusters, linked.confidence, linked.leads
+    write = roll.store.replace if afresh else roll.store.append
+    write("lists", linked.lists.keys)
+    write("arrivals", linked.lists.arrivals)
+    write("summaries", linked.summaries[:, None].view("<i4"))
+    write("centres", linked.centres)
+    roll.store.note(unit=linked.unit)
+
+
+def relink(roll: Roll, search: Search, pool: Pool) -> None:
+    """Cluster every face that has a record. They are taken by id, so that the order of their arrival does not count."""
+    store, model = roll.store, model_of(roll.store)
+    rows = store.db.execute("SELECT row FROM faces ORDER BY length(id), id")
+    order = np.fromiter((row for (row,) in rows), np.int32)
+    check_job(len(order), store.fact("dim"), model)
+    if len(order):
+        linked = link_all(store.array("embeddings"), order, roll.photos, model, search, pool)
+    else:
+        none, lists = np.full(len(roll), -1), Lists(np.empty((len(roll), 0), int), np.empty((0, 2), int))
+        linked = Linked(none, none, none, lists, np.empty(0, SUMMARY), store.array("centres")[:0], 1.0)
+    _save(roll, linked, afresh=True)
+    store.note(linked=len(order))
+
+
+def link_new(roll: Roll, fresh: int, search: Search, pool: Pool) -> None:
+    """Link the last `fresh` faces."""
+    store, count, model = roll.store, len(roll) - fresh, model_of(roll.store)
+    total, in_graph = int(roll.present.sum()) + fresh, int((roll.leads == np.arange(len(roll))).sum())
+    small = total <= WHOLE_UP_TO or in_graph <= 2 * model.k or store.array("lists").shape[1] < model.k
+    if small or fresh > LARGE_ADD * total or total > GROWTH * store.fact("linked"):
+        return relink(roll, search, pool)
+    codes, linked = store.array("embeddings"), load(roll, count)
+    _save(roll, grow(linked, codes[:count], codes[count:], roll.photos, model, search, pool), afresh=False)
+    if len(linked.summaries) > 2 * np.count_nonzero(linked.cells.sizes) + STALE_SUMMARIES:
+        _save(roll, compacted(load(roll), codes, np.empty(0, int), pool), afresh=True)
+    return None
+
+
+def unlink(roll: Roll, faces: np.ndarray, pool: Pool) -> None:
+    """Take out of every list and centroid these `faces`, whose records are gone."""
+    linked = load(roll)
+    if len(linked.cells.members) - len(faces) <= 2 * model_of(roll.store).k:
+        relink(roll, Search(), pool)
+    else:
+        _save(roll, compacted(linked, roll.store.array("embeddings"), faces, pool), afresh=True)
