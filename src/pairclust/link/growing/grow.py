@@ -19,7 +19,6 @@ from pairclust.settings import Search
 # gets a flow of about 1, so each new face pays for looking at about ten old ones, whatever the size of the set.
 DUE = 0.2
 SPARE = 4096  # faces that are looked at even if fewer are due
-WARM = True
 
 
 def grow(
@@ -102,10 +101,7 @@ def _relink(
         profiles = blank_profiles(len(groups.lengths))
     else:
         rounds = RegionRounds(region, region.edges(), shared, model, pool)
-        labels, homes = np.arange(len(rounds.codes)), linked.homes[region.rows[region.rows < len(linked.homes)]]
-        if WARM:
-            labels[: len(homes)] = len(labels) + homes
-        rounds.start_from(labels)
+        rounds.resume(region.opened)
         confidence = rounds.run()[1]
         groups, profiles = rounds.clusters, rounds.survey_clusters()[1].profiles
 

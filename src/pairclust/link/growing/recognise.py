@@ -13,6 +13,7 @@ from pairclust.link.growing.whole import link_all
 from pairclust.link.model import Model
 from pairclust.link.network import sigmoid
 from pairclust.link.relational.copies import copy_similarity
+from pairclust.link.relational.features import describe_scene
 from pairclust.link.relational.pairs import SAME, Pairs
 from pairclust.progress import shown_by, track
 from pairclust.settings import Search
@@ -77,6 +78,7 @@ def _best_clusters(region: Region, model: Model, pool: Pool) -> tuple[np.ndarray
     seen = rounds.survey_clusters()[1]
     places = np.flatnonzero(seen.partners >= 0)
     logits = np.full(seen.partners[:count].shape, -np.inf, np.float32)
-    pairs = Pairs(rounds.clusters, rounds.clusters, seen, seen.profiles, rounds.scene, places)
+    scene = describe_scene(np.vstack([seen.profiles[count:], rounds.far]), region.linked.unit)
+    pairs = Pairs(rounds.clusters, rounds.clusters, seen, seen.profiles, scene, places)
     logits.flat[places] = rounds.judge(pairs)[:, SAME]
     return seen.partners[np.arange(count), logits.argmax(axis=1)], logits.max(axis=1)

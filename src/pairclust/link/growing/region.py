@@ -51,11 +51,16 @@ class Region:
         return places.take(rows_of(self.reach_keys))
 
     @cached_property
+    def opened(self) -> np.ndarray:
+        """The summary of each open face that is not fresh."""
+        return self.linked.homes[self.rows[self.rows < len(self.stored)]]
+
+    @cached_property
     def closed(self) -> np.ndarray:
         """The summaries of the clusters that an open face has an edge to, and of those that a scout might find."""
         wanted, homes = self.linked.cells.sizes >= SCOUT_SIZE, self.linked.homes
         wanted[homes[self.reach[len(self.rows) :]]] = True
-        wanted[homes[self.rows[self.rows < len(homes)]]] = False
+        wanted[self.opened] = False
         return np.flatnonzero(wanted)
 
     @cached_property

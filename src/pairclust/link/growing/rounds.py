@@ -7,6 +7,8 @@ import numpy as np
 from pairclust.compute import Pool
 from pairclust.knn.cells import centroids, group_by, renumber
 from pairclust.knn.codes import decode, directions, empty_codes, take
+from pairclust.knn.keys import rows_of
+from pairclust.knn.probe import nearest
 from pairclust.link.growing.region import Region
 from pairclust.link.growing.state import resized
 from pairclust.link.join import Photos
@@ -17,7 +19,7 @@ from pairclust.link.relational.features import Scene, describe_scene
 from pairclust.link.relational.halves import halves
 from pairclust.link.relational.links import Groups
 from pairclust.link.relational.pairs import classify
-from pairclust.link.relational.rounds import Rounds
+from pairclust.link.relational.rounds import SCOUT_SIZE, SIGHTINGS, Rounds
 from pairclust.link.relational.survey import P, Survey
 
 
@@ -60,18 +62,21 @@ class Nodes:
 class RegionRounds(Rounds):
     """The scale, the scene and the cohort are those of the whole set."""
 
+    steps = 2.5, "scout", 1, "halves", 0.3, "halves", 0, "faces"  # fewer, since most faces start in their clusters
+
     def __init__(self, region: Region, edges: Edges, photos: Photos | None, model: Model, pool: Pool) -> None:
         linked, self.nodes = region.linked, Nodes(region, pool)
         judge = partial(classify, model.layers, pool=pool)
         super().__init__(self.nodes.codes, edges, linked.unit, photos, judge, pool)
         cells, live = linked.cells, np.flatnonzero(linked.cells.sizes)
-        self.scene = describe_scene(linked.summaries["profile"][live], linked.unit)
+        self.far = linked.summaries["profile"][np.setdiff1d(live, np.r_[region.closed, region.opened], True)]
         drawn = self.rng.choice(live, min(len(live), SIZE), replace=False)
         strangers_faces = cells.members[self.rng.integers(cells.starts[drawn], cells.starts[drawn + 1])]
         self.cohort_codes, self.cohort_nodes = region.codes_of(strangers_faces), region.nodes[strangers_faces]
 
-    def start_from(self, labels: np.ndarray) -> None:
-        self._relabel(labels)
+    def resume(self, homes: np.ndarray) -> None:
+        """Start with the first open faces in these clusters. Starting them all alone would forget what was found."""
+        self._relabel(np.r_[len(self.codes) + homes, len(homes) : len(self.codes)])
 
     def _grouped(self, labels: np.ndarray) -> Groups:
         return self.nodes.grouped(labels)
@@ -79,6 +84,10 @@ class RegionRounds(Rounds):
     def _free(self, groups: Groups) -> Groups:
         free, (labels, members, starts, centres, lengths) = self.nodes.free(groups), groups
         return Groups(labels, members[: starts[free]], starts[: free + 1], centres[:free], lengths[:free])
+
+    def _sight(self) -> tuple[np.ndarray, np.ndarray]:
+        large, centres = np.flatnonzero(self._free(self.clusters).sizes >= SCOUT_SIZE), self.clusters.centres
+        return large, rows_of(nearest(take(centres, large), centres, SIGHTINGS, self.pool, "Linking"))
 
     def _halves(self) -> np.ndarray:
         free = self._free(self.clusters)
@@ -90,7 +99,7 @@ class RegionRounds(Rounds):
         return Cohort(take(self.cohort_codes, order), labels[order].astype(np.int64))
 
     def _scene(self, profiles: np.ndarray) -> Scene:
-        return self.scene
+        return describe_scene(np.vstack([profiles, self.far]), self.strangers)
 
     def _survey(self, cohort: Cohort, groups: Groups, hints: np.ndarray, hint_rows: np.ndarray) -> Survey:
         free = self.nodes.free(groups)

@@ -1,7 +1,6 @@
 """Clustering in rounds: clusters merge while the bar falls, and halves and single faces get the chance to leave."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -32,6 +31,23 @@ Judge = Callable[[Pairs], np.ndarray]  # logits, pairs x 2
 class Rounds:
     """The state of one clustering. `strangers` is the gauge's distance."""
 
+    # A number is the bar of a round of merges.
+    steps: tuple[float | str, ...] = (
+        4,
+        2.5,
+        "scout",
+        1.5,
+        "halves",
+        0.7,
+        "scout",
+        0.3,
+        "halves",
+        0,
+        "halves",
+        0,
+        "faces",
+    )
+
     def __init__(
         self, codes: np.ndarray, edges: Edges, strangers: float, photos: Photos | None, judge: Judge, pool: Pool
     ) -> None:
@@ -45,16 +61,10 @@ class Rounds:
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:
         """Each face's cluster, and the probability that it is that cluster's main person."""
-        scout, halve = self.scout, self.move_halves
-
-        def merge(bar: float) -> Callable[[], None]:
-            return partial(self.merge, bar)
-
-        steps = [merge(4), merge(2.5), scout, merge(1.5), halve, merge(0.7), scout, merge(0.3)]
-        steps += [halve, merge(0), halve, merge(0), self.move_faces]
-        for step in track(steps, "Linking", len(steps)):
+        others = {"scout": self.scout, "halves": self.move_halves, "faces": self.move_faces}
+        for step in track(self.steps, "Linking", len(self.steps)):
             with shown_by(None):
-                step()
+                others[step]() if isinstance(step, str) else self.merge(step)
         return self.clusters.labels, self.confidence
 
     def merge(self, bar: float) -> None:
@@ -88,9 +98,7 @@ class Rounds:
         self.confidence = np.where(self.clusters.sizes[self.clusters.labels] > 1, placed, np.float32(1))
 
     def scout(self) -> None:
-        large, faces = np.flatnonzero(self.clusters.sizes >= SCOUT_SIZE), self.clusters.leaders
-        centres = self.clusters.centres
-        near = rows_of(roughly_nearest(take(centres, large), centres, SIGHTINGS, 1024, self.pool, self.rng))
+        (large, near), faces = self._sight(), self.clusters.leaders
         self.scouts, self.sightings = faces[large], faces[np.where(near < 0, large[:, None], near)]
 
     def _move(self, parts: Groups, movers: np.ndarray, loyalty: float) -> np.ndarray:
@@ -148,6 +156,11 @@ class Rounds:
 
     def _grouped(self, labels: np.ndarray) -> Groups:
         return make_groups(self.codes, renumber(labels), self.pool)
+
+    def _sight(self) -> tuple[np.ndarray, np.ndarray]:
+        """The large clusters, and the clusters nearest to each."""
+        large, centres = np.flatnonzero(self.clusters.sizes >= SCOUT_SIZE), self.clusters.centres
+        return large, rows_of(roughly_nearest(take(centres, large), centres, SIGHTINGS, 1024, self.pool, self.rng))
 
     def _halves(self) -> np.ndarray:
         return halves(self.codes, self.clusters, self.pool)
