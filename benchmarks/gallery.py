@@ -89,11 +89,12 @@ def speed(folder: Path, faces: int, photos: int) -> None:
     command = [sys.executable, "-m", "pairclust", "report", "-o", page]
     measure([*command, folder / "plain.csv", *rest])  # compiles the kernels
     print("| input | seconds to write | GB | MB | seconds to open |\n| --- |" + " ---: |" * 4)
-    for name, words in {
+    inputs: dict[str, list[object]] = {
         "clusters alone": [folder / "plain.csv"],
         "with embeddings and labels": [folder / "plain.csv", *rest],
         "and with 12-megapixel JPEGs": [folder / "photos.csv", *rest],
-    }.items():
+    }
+    for name, words in inputs.items():
         seconds, gigabytes = measure([*command, *words])
         size, opening = page.stat().st_size / 1e6, seconds_to_open(page)
         print(f"| {name} | {seconds:.1f} | {gigabytes:.2f} | {size:.1f} | {opening:.2f} |", flush=True)

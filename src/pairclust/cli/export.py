@@ -1,5 +1,6 @@
 """`pairclust export`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -24,9 +25,11 @@ def export(
     compute: Compute,
 ) -> None:
     """Sort photos into a folder a person. The originals are only read."""
+    from pairclust.inputs import load_faces
     from pairclust.report import export_photos
 
-    clusters, names, _ = read_result(source, faces, None, reading, embedding, compute)
+    load = partial(load_faces, reading=reading, embedding=embedding, compute=compute)
+    clusters, names, _ = read_result(source, faces, load, embeddings=False)
     if clusters.places is None or not any(clusters.places.paths):
         raise InputError(
             f"{source}: it does not say which photo each face is in. Cluster a folder of photos, or name the folder or "

@@ -1,5 +1,6 @@
 """`pairclust report`"""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -21,6 +22,7 @@ Source = Annotated[
 FacesInput = Annotated[
     Path | None, typer.Option("--faces", metavar="INPUT", help="What was clustered: embeddings, or a folder of photos.")
 ]
+Load = Callable[[Path], "Faces"]
 
 
 class Result(NamedTuple):
@@ -44,19 +46,23 @@ def report(
 ) -> None:
     """Write a gallery of the people as one HTML file, with what to check and, given labels, the scores."""
     from pairclust import formats
+    from pairclust.embed import holds_photos
     from pairclust.formats.labels import read_labels
     from pairclust.formats.matching import Rows, match
+    from pairclust.inputs import load_faces
     from pairclust.report import write_report
 
     formats.check_output(out, [source, faces, labels], (".html", ".htm"))
-    clusters, names, found = read_result(source, faces, labels if faces else None, reading, embedding, compute)
+    # A file of embeddings may have rows without one, and its reader matches labels past those.
+    early = labels if faces and source.is_file() and not holds_photos(faces) else None
+    clusters, names, found = read_result(
+        source, faces, lambda path: load_faces(path, early, reading, embedding, compute)
+    )
     truth = truth_names = None
-    if labels and not faces:
+    if labels and not early:
         given = read_labels(labels, reading=reading)
-        truth, truth_names = (
-            match(given.codes, given.rows, Rows(source, len(clusters.labels), clusters.ids)),
-            given.names,
-        )
+        truth = match(given.codes, given.rows, Rows(source, len(clusters.labels), clusters.ids))
+        truth_names = given.names
     with formats.about(faces or source):
         counts = write_report(
             out,
@@ -75,42 +81,41 @@ def report(
     print_figures({**counts, "written": str(out)})
 
 
-def read_result(
-    source: Path, faces: Path | None, labels: Path | None, reading: Reading, embedding: Embedding, compute: Compute
-) -> Result:
-    """A table of results or a library. Where the photos are is taken from `faces` first, as they may have moved."""
+def read_result(source: Path, faces: Path | None, load: Load, embeddings: bool = True) -> Result:
+    """A table of results or a library, with what `load(faces)` adds. Its places count first, as photos may move."""
+    from pairclust.embed import holds_photos
     from pairclust.formats.clusters import read_clusters
-    from pairclust.inputs import load_faces
+    from pairclust.report.aligning import aligned
 
-    if not (source.is_file() or _is_library(source)):  # first, since embedding may take hours
-        raise InputError(f"{source}: this is no file and no library. Name what `pairclust cluster` wrote, or a library.")
-    found = load_faces(faces, labels, reading, embedding, compute) if faces else None
     if source.is_dir():
-        return _read_library(source, found)
-    clusters = read_clusters(source, found)
+        return _read_library(source, faces, load, embeddings)
+    found = None
+    if faces is None or holds_photos(faces):
+        clusters = read_clusters(source)  # first, since embedding may take hours
+    if faces is not None:
+        given = load(faces)
+        found = aligned(given, clusters.ids, clusters.places) if holds_photos(faces) else None
+        if found is None:
+            clusters, found = read_clusters(source, given), given
     texts = () if clusters.names is None else zip(clusters.labels.tolist(), clusters.names.tolist(), strict=True)
     names = {number: name for number, name in texts if name}
     return Result(clusters._replace(places=(found and found.places) or clusters.places), names, found)
 
 
-def _is_library(path: Path) -> bool:
-    from pairclust.library import is_library
-
-    return is_library(path)
-
-
-def _read_library(path: Path, given: "Faces | None") -> Result:
-    """A library has its own embeddings and photos, so `given` adds only its labels."""
+def _read_library(path: Path, faces: Path | None, load: Load, embeddings: bool) -> Result:
+    """A library has its own embeddings, so `faces` adds only labels and places."""
     from dataclasses import replace
 
     from pairclust.formats.clusters import Clusters
-    from pairclust.formats.matching import Rows, match
-    from pairclust.library import Library
+    from pairclust.library import Library, is_library
+    from pairclust.report.aligning import aligned
 
-    snapshot = Library(path).snapshot()
-    faces = snapshot.faces
-    if given and given.labels is not None:
-        truth = match(given.labels, Rows(given.sources[0], len(given), given.ids), Rows(path, len(faces), faces.ids))
-        faces = replace(faces, labels=truth, names=given.names)
-    clusters = Clusters(snapshot.labels, snapshot.confidence, faces.ids, None, faces.places)
-    return Result(clusters, dict(snapshot.names), faces)
+    if not is_library(path):
+        raise InputError(f"{path}: this folder is not a library. Name one, or what `pairclust cluster` wrote.")
+    own, labels, confidence, names = Library(path).snapshot(embeddings)
+    if faces:
+        given = aligned(load(faces), own.ids, own.places)
+        if given is None:
+            raise InputError(f"{faces}: it has none of the library's ids. A library needs no --faces; use --labels.")
+        own = replace(own, labels=given.labels, names=given.names, places=given.places)
+    return Result(Clusters(labels, confidence, own.ids, None, own.places), names, own)

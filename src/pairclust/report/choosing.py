@@ -48,7 +48,7 @@ def choose(people: People, cells: Cells, featured: Sequence[Sequence[np.ndarray]
     for rows in (pictured, *(rows for entries in featured for rows in entries)):
         waits[rows] = 0
     listed = np.zeros(len(waits), bool)
-    listed[_soonest(waits, max(MOST_LISTED, np.count_nonzero(waits == 0)))] = True
+    listed[_soonest(waits, max(MOST_LISTED, int((waits == 0).sum())))] = True
     return Choice(cells.members[listed[cells.members]], pictured)
 
 

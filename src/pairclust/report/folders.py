@@ -51,9 +51,9 @@ def check_destination(folder: Path, photos: Iterable[str], roots: Iterable[Path]
         raise InputError(f"the folder {folder.parent} does not exist. Create it first.")
     if folder.exists() and not folder.is_dir():
         raise InputError("this is a file. Name a new or empty folder.")
-    photos = [Path(photo) for photo in photos]
-    homes = {home.resolve() for home in {photo.parent for photo in photos}}
-    targets = {photo.resolve().parent for photo in photos if photo.is_symlink() and photo.exists()}
+    paths = [Path(photo) for photo in photos]
+    homes = {home.resolve() for home in {path.parent for path in paths} if os.access(home, os.X_OK)}
+    targets = {path.resolve().parent for path in paths if os.access(path, os.R_OK) and path.is_symlink()}
     for home in homes | targets:
         if _is_within(home, folder):
             raise InputError(f"this folder holds photos that are to be sorted, in {home}. Name a new or empty folder.")
@@ -68,14 +68,13 @@ def _is_within(path: Path, folder: Path) -> bool:
 
 
 def _trees(homes: set[Path]) -> list[Path]:
-    """The folder that the photos share. One as broad as a home folder or /mnt is no photo folder, so look below it."""
+    """The folder that the photos share, or those below it if it is a home folder or above one, or holds only disks."""
     if not homes:
         return []
     shared = os.path.commonprefix([home.parts for home in homes])  # noqa: RUF071  (of parts, not letters)
-    top = Path(*shared)
-    if len(shared) > 2 and not Path.home().resolve().is_relative_to(top):
-        return [top]
-    below = defaultdict(set)
+    top, below = Path(*shared), defaultdict(set)
     for home in homes - {top}:
-        below[home.parts[len(shared)]].add(home)
-    return [tree for some in below.values() for tree in _trees(some)]
+        below[Path(*home.parts[: len(shared) + 1])].add(home)
+    if Path.home().resolve().is_relative_to(top) or (top not in homes and all(map(os.path.ismount, below))):
+        return [tree for some in below.values() for tree in _trees(some)]
+    return [top]

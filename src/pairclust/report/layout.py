@@ -12,10 +12,11 @@ MOST_MAPPED = 1500  # more discs cannot be told apart on a screen
 _NEIGHBOURS = 15
 _STEPS, _EARLY_STEPS = 400, 100
 _FILLED = 0.3  # the share of the map that the discs cover
+_SPREAD = np.array([[0.34], [0.19]], np.float32)  # across and down, as a screen is wider than high
 
 
 def lay_out(codes: np.ndarray, sizes: np.ndarray, pool: Pool) -> np.ndarray:
-    """x, y and radius for the first clusters, on a map about 1 wide."""
+    """x, y and radius for the first clusters, on a map of about unit area."""
     codes, sizes = codes[:MOST_MAPPED], sizes[:MOST_MAPPED]
     radii = np.cbrt(sizes)  # With area for size, one large person would leave the rest as dots.
     radii *= np.sqrt(_FILLED / np.pi / (radii**2).sum())
@@ -23,7 +24,8 @@ def lay_out(codes: np.ndarray, sizes: np.ndarray, pool: Pool) -> np.ndarray:
     if len(codes) > 2:
         graph = nearest_centres(codes, _NEIGHBOURS, pool)
         _descend(points, graph.ids, _affinities(graph))
-    points *= 0.25 / max(points.std(), 1e-12)
+    points -= points.mean(axis=1, keepdims=True)
+    points *= _SPREAD / (points.std(axis=1, keepdims=True) + 1e-12)
     _ease_apart(points, 1.08 * radii)
     return np.c_[points.T, radii]
 
@@ -57,7 +59,7 @@ def _repel(x: np.ndarray, y: np.ndarray, push: np.ndarray) -> float:
             q = one / (one + dx * dx + dy * dy)
             mass, along_x, along_y = mass + q, along_x + q * q * dx, along_y + q * q * dy
         push[0, point], push[1, point] = along_x, along_y
-        total += mass - 1
+        total += float(mass) - 1
     return total
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pairclust.compute import Pool, kernel
 from pairclust.knn import Graph
 from pairclust.knn.cells import centroids, group_by
-from pairclust.knn.codes import ONE, decode, directions, encode
+from pairclust.knn.codes import ONE, as_matrix, decode, directions, empty_codes, row_blocks
 from pairclust.knn.graph import graph_of
 from pairclust.report.people import People
 from pairclust.settings import Search
@@ -25,7 +25,7 @@ class Centres(NamedTuple):
     """The largest clusters, by rank."""
 
     codes: np.ndarray  # each one's direction from the average cluster, so that an embedder's common mean drops out
-    trust: np.ndarray  # the cosine to expect between that and the person's true direction
+    trust: np.ndarray  # the cosine to expect between that and the person's true direction; 0 with no embedding
 
 
 class Pair(NamedTuple):
@@ -35,24 +35,32 @@ class Pair(NamedTuple):
 
 
 def find_centres(embeddings: np.ndarray, people: People, pool: Pool) -> tuple[Centres, np.ndarray]:
-    """The centres, and each face's cosine to its cluster's centroid."""
-    codes = encode(embeddings, pool)
+    """The centres, and each face's cosine to its cluster's centroid. A row with no direction is passed over."""
+    matrix = as_matrix(embeddings)
+    codes = pool.fill(empty_codes(*matrix.shape), _codes, (), row_blocks(matrix), "Reading", matrix)
     means, lengths = centroids(codes, group_by(people.ranks, people.nobody + 1), pool)
     fit = _cosines(codes, means, people.ranks)
     count = min(people.nobody, MOST_COMPARED)
-    sizes = people.sizes[:count].astype(np.float32)
+    sizes = np.bincount(people.ranks, fit != 0)[:count].astype(np.float32)
+    known, sizes = sizes > 0, sizes.clip(1)
     shortening = lengths[:count] / sizes
     offsets = decode(means[:count]) * shortening[:, None]
-    offsets -= offsets.sum(axis=0) / max(count, 1)
+    offsets[known] -= offsets.sum(axis=0) / max(known.sum(), 1)
     apart, distances = directions(offsets)
-    return Centres(apart, _trust(sizes * (1 - shortening**2).clip(0), sizes, distances**2)), fit
+    trust = np.zeros(count)
+    trust[known] = _trust((sizes * (1 - shortening**2).clip(0))[known], sizes[known], distances[known] ** 2)
+    return Centres(apart, trust), fit
+
+
+def _codes(rows: np.ndarray) -> np.ndarray:
+    return directions(rows)[0]
 
 
 @kernel
 def _cosines(codes: np.ndarray, means: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     out = np.empty(len(codes), np.float32)
     for row in range(len(codes)):
-        face, mean, product = codes[row], means[ranks[row]], 0
+        face, mean, product = codes[row], means[ranks[row]], np.int64(0)
         for column in range(len(face)):
             product += np.int32(face[column]) * np.int32(mean[column])
         out[row] = product / ONE
@@ -90,9 +98,9 @@ def _ranked(graph: Graph, trust: np.ndarray) -> list[Pair]:
     strangers = graph.similarities[:, min(_OWN, k - 1) :].mean(axis=1)
     ours, theirs = np.repeat(np.arange(count), k), graph.ids.ravel()
     low, high = (strangers[ours] + strangers[theirs]) / 2, trust[ours] * trust[theirs]
-    likeness = (graph.similarities.ravel() - low) / np.maximum(high - low, _LEAST_ROOM * high)
+    likeness = (graph.similarities.ravel() - low) / np.maximum(high - low, _LEAST_ROOM * high + 1e-9)
     larger, smaller = np.minimum(ours, theirs), np.maximum(ours, theirs)
-    close = np.flatnonzero(likeness >= _LEAST_LIKENESS)
+    close = np.flatnonzero((likeness >= _LEAST_LIKENESS) & (high > 0))
     close = close[np.unique(larger[close] * count + smaller[close], return_index=True)[1]]
     close = close[np.argsort(-likeness[close], kind="stable")]
     return list(map(Pair, larger[close].tolist(), smaller[close].tolist(), likeness[close].tolist()))

@@ -16,6 +16,7 @@ from pairclust.report.originals import still_shows
 
 SIDE = 112  # pixels
 _MARGIN = 1.35  # the picture's side over the box's longer side
+_BEYOND = "#222222"  # the colour past the photo's edge
 
 
 def make_thumbnails(places: Places, ids: np.ndarray | None, rows: np.ndarray, pool: Pool) -> dict[int, bytes | None]:
@@ -46,13 +47,17 @@ def _of_photo(path: str, boxes: np.ndarray, ids: list[object]) -> list[bytes | N
 
 
 def _crop(image: Image.Image, box: np.ndarray) -> bytes | None:
-    """A square round the box, moved to lie inside the photo. It carries none of the photo's tags."""
+    """A square with the face in its middle, even at the photo's edge, where a neighbour could be taken for it."""
     full, centre = np.array(image.info["full_size"]), centres(box)
-    side = min(_MARGIN * box[2:].max(), full.min())
+    side = min(_MARGIN * box[2:].max(), full.max())
     if side < 1 or (centre < 0).any() or (centre > full).any():
         return None
-    corner = (centre - side / 2).clip(0, full - side)
-    left, top, right, bottom = (np.array([corner, corner + side]) / full).clip(0, 1).ravel() * (image.size * 2)
-    file = io.BytesIO()
-    image.resize((SIDE, SIDE), box=(left, top, right, bottom), reducing_gap=2).save(file, "WEBP", quality=70, method=1)
+    corner = centre - side / 2
+    seen = np.array([corner, corner + side]).clip(0, full)
+    (left, top), (right, bottom) = (seen / full * image.size).tolist()
+    start, stop = ((seen - corner) * SIDE / side).round().astype(int)
+    width, height = (stop - start).clip(1).tolist()
+    picture, file = Image.new("RGB", (SIDE, SIDE), _BEYOND), io.BytesIO()  # new, so it has none of the photo's tags
+    picture.paste(image.resize((width, height), box=(left, top, right, bottom), reducing_gap=2), start.tolist())
+    picture.save(file, "WEBP", quality=70, method=1)
     return file.getvalue()

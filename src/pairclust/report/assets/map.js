@@ -1,5 +1,7 @@
 // The map: a disc a cluster on a canvas that can be dragged and zoomed.
 
+const LINKED_FROM = 0.5; // likeness
+
 function mapView() {
   if (!geometry) return needsFaces("The map");
   if (!geometry.discs.length) return empty("There are no clusters.");
@@ -26,9 +28,11 @@ class ClusterMap {
   constructor(canvas, tip) {
     this.canvas = canvas;
     this.tip = tip;
-    this.discs = geometry.discs.map(([x, y, r], place) => ({ x, y, r, person: people[place] }));
+    const upright = innerHeight > innerWidth;
+    this.discs = geometry.discs.map(([x, y, r], place) => ({ x: upright ? y : x, y: upright ? x : y, r, person: people[place] }));
     new ResizeObserver(() => this.fit()).observe(canvas);
     canvas.onwheel = (event) => {
+      if (event.deltaY > 0 && this.scale <= this.fitted) return; // Zoomed all the way out, the page scrolls.
       event.preventDefault();
       this.zoom(Math.exp(-event.deltaY / 400), event.offsetX, event.offsetY);
     };
@@ -55,7 +59,8 @@ class ClusterMap {
   }
 
   zoom(factor, x, y) {
-    const change = Math.min(Math.max(this.scale * factor, this.fitted / 2), 40 * this.fitted) / this.scale;
+    if (this.scale * factor <= this.fitted) return this.fit();
+    const change = Math.min(factor, (40 * this.fitted) / this.scale);
     set(this, { scale: this.scale * change, x: x + (this.x - x) * change, y: y + (this.y - y) * change });
     this.redraw();
   }
@@ -86,6 +91,7 @@ class ClusterMap {
   }
 
   redraw() {
+    this.canvas.style.touchAction = this.scale > this.fitted ? "none" : "pan-y";
     cancelAnimationFrame(this.frame);
     this.frame = requestAnimationFrame(() => this.canvas.isConnected && this.draw());
   }
@@ -107,7 +113,7 @@ class ClusterMap {
     set(pen, { strokeStyle: colours.ink, lineWidth: 2, lineCap: "round" });
     for (const pair of geometry.pairs) {
       const both = pair.clusters.map((place) => this.discs[place]);
-      if (both[1]) this.drawLink(pen, ...both.map((disc) => this.onScreen(disc)));
+      if (both[1] && pair.likeness >= LINKED_FROM) this.drawLink(pen, ...both.map((disc) => this.onScreen(disc)));
     }
   }
 

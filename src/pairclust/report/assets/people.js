@@ -94,7 +94,7 @@ function peopleView() {
   const unassigned = people.filter(isNobody).flatMap(facesOf).sort((a, b) => !pictureOf(a) - !pictureOf(b));
   const groups = [
     ["People", counts.clusters - counts.singletons + named, known, "div.cards", card,
-      "Largest first. Open one to see its faces and their ids."],
+      `Largest first. Open one to see its faces and their ids.${faces.confidence ? " A percentage is the confidence that a face belongs." : ""}`],
     ["Seen once", counts.singletons - named, alone, "div.faces", faceLink, "Faces that matched no other."],
     ["Unassigned", counts.unassigned, unassigned, "div.faces", faceLink, "Faces that belong to no cluster."],
   ];

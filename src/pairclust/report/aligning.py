@@ -1,0 +1,26 @@
+"""A folder of photos changes after it has been clustered, so its faces are matched to a result leniently."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pairclust.formats import Faces
+from pairclust.formats.faces import Places
+from pairclust.formats.matching import pick
+
+
+def aligned(faces: Faces, ids: np.ndarray | None, places: Places | None) -> Faces | None:
+    """A row for each of `ids`, or None if none is among `faces`. One that has gone has zeros, and its old place."""
+    if ids is None or faces.ids is None:
+        return None
+    row_of = {str(face): row for row, face in enumerate(faces.ids.tolist())}
+    rows = np.array([row_of.get(str(face), -1) for face in ids.tolist()], int)
+    gone = rows < 0
+    if gone.all():
+        return None
+    if faces.places:
+        old = ("", 0, 0) if places is None else (column[gone] for column in places)
+        places = Places(*(pick(column, rows, filler) for column, filler in zip(faces.places, old, strict=True)))
+    labels, photos = (None if codes is None else pick(codes, rows, -1) for codes in (faces.labels, faces.photos))
+    embeddings = pick(faces.embeddings, rows, 0)
+    return replace(faces, embeddings=embeddings, ids=ids, labels=labels, photos=photos, places=places, gaps=None)
