@@ -1,5 +1,8 @@
 """`pairclust library`"""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,6 +26,19 @@ Embedder = Annotated[
 ]
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Looking for garbage among all the objects that loading Numba makes takes as long as adding 1,000 faces."""
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.freeze()  # or Python would look once more on its way out
+        gc.set_threshold(*usual)
+
+
+@_seldom_collecting()
 def add(
     folder: Folder,
     source: Input,
@@ -121,6 +137,7 @@ def rebuild(
     print_figures({"people": len(library.people())})
 
 
+@_seldom_collecting()
 def search(
     folder: Folder,
     source: Input,

@@ -14,11 +14,17 @@ from pairclust.link.model import Model
 from pairclust.link.network import sigmoid
 from pairclust.link.relational.copies import copy_similarity
 from pairclust.link.relational.features import describe_scene
+from pairclust.link.relational.links import Link
 from pairclust.link.relational.pairs import SAME, Pairs
 from pairclust.progress import shown_by, track
 from pairclust.settings import Search
 
 BATCH = 2048
+# Where everyone has many faces, the classifier expects any face to be somebody's, and takes in most strangers. So its
+# logit is weighed with the face's closeness: 0 at the distance of strangers, and 1 at the usual one within a person.
+# These are from a logistic regression on real training sets, counting a stranger taken in as twice a face missed.
+TRUST, CLOSENESS, BAR = 0.57, 8.2, 9.4
+USUAL_WITHIN, ENOUGH = 0.5, 10  # of the unit; it stands in until so many faces share their cluster with an earlier one
 
 
 def recognise(
@@ -81,4 +87,10 @@ def _best_clusters(region: Region, model: Model, pool: Pool) -> tuple[np.ndarray
     scene = describe_scene(np.vstack([seen.profiles[count:], rounds.far]), region.linked.unit)
     pairs = Pairs(rounds.clusters, rounds.clusters, seen, seen.profiles, scene, places)
     logits.flat[places] = rounds.judge(pairs)[:, SAME]
-    return seen.partners[np.arange(count), logits.argmax(axis=1)], logits.max(axis=1)
+    best = np.arange(count), logits.argmax(axis=1)
+    link, unit = Link(*seen.links[best].T), scene.ruler.unit
+    distance = (1 - link.cosine * link.length / link.size + 1 - link.best_similarity) / 2
+    repeats = (region.linked.cells.sizes - 1).clip(min=0).sum()
+    within = min(scene.within, 0.9 * unit) if repeats >= ENOUGH else USUAL_WITHIN * unit
+    closeness = (unit - distance) / (unit - within)
+    return seen.partners[best], TRUST * logits[best] + CLOSENESS * closeness - BAR

@@ -1,0 +1,126 @@
+"""`python -m benchmarks.library`: what adding to a library costs, and how close it stays to clustering at once."""
+
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from typing import Annotated
+from unittest.mock import patch
+
+import numpy as np
+import typer
+
+from pairclust import cluster, evaluate
+from pairclust.cli.printing import print_figures
+from pairclust.cli.shell import new_app, run
+from pairclust.formats import Faces, read_labelled_faces
+from pairclust.library import Library, linking
+from pairclust.synthetic import generate
+
+app = new_app(__doc__)
+Sets = Annotated[list[Path], typer.Argument(help="Labelled .npz files.")]
+
+
+def _timed(*arguments: object) -> tuple[float, float]:
+    """The seconds, and the CPU seconds, of a whole process."""
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run([sys.executable, "-m", "pairclust", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+    seconds, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+@app.command()
+def speed(
+    embeddings: Annotated[Path | None, typer.Option(help="A .npy file. By default, generated faces.")] = None,
+    faces: Annotated[int, typer.Option(help="How many to generate.")] = 584_000,
+    adds: Annotated[int, typer.Option(min=1, help="The last rows are added in so many batches of 1,000.")] = 5,
+) -> None:
+    """Time each command as a whole process, beside `pairclust cluster` on all the faces."""
+    rows = np.load(embeddings, mmap_mode="r") if embeddings else generate(faces, faces // 68, 256)[0]
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, start = Path(temporary), len(rows) - 1000 * adds
+        library, batch = folder / "library", folder / "batch.npy"
+
+        def on(part: np.ndarray, *arguments: object) -> tuple[float, float]:
+            np.save(batch, part)
+            return _timed(*arguments, batch)
+
+        times = {"first add": on(rows[:start], "library", "add", library)}  # which also compiles the kernels
+        times["cluster"] = on(rows, "cluster", "-o", folder / "clusters.csv")
+        times["search, 1 face"] = on(rows[start : start + 1], "library", "search", library)
+        each = [on(rows[at : at + 1000], "library", "add", library) for at in range(start, len(rows), 1000)]
+        times["add 1,000, median"], times["add 1,000, slowest"] = sorted(each)[len(each) // 2], max(each)
+        times["name"] = _timed("library", "name", library, 0, "Person A")
+        times["export"] = _timed("library", "export", library, "-o", folder / "clusters.csv")
+        times["forget a person"] = _timed("library", "forget", library, "--person", 0)
+        times["rebuild"] = _timed("library", "rebuild", library)
+    print_figures({name: f"{seconds:6.2f} s  {cpu:6.2f} CPU s" for name, (seconds, cpu) in times.items()})
+    print(f"Adding is {times['cluster'][0] / median(seconds for seconds, _ in each):.1f} times as fast as clustering.")
+
+
+def _scores(truth: np.ndarray, labels: np.ndarray) -> str:
+    scores = evaluate(truth, labels)
+    return f"{100 * scores['pairwise_f']:.2f} / {100 * scores['bcubed_f']:.2f}"
+
+
+def _grown(folder: Path, embeddings: np.ndarray, batches: list[np.ndarray]) -> Library:
+    """A library in which a face's id is its row."""
+    shutil.rmtree(folder, ignore_errors=True)
+    library = Library(folder)
+    for rows in batches:
+        library.add(Faces(embeddings[rows], rows))
+    return library
+
+
+def _people(library: Library) -> np.ndarray:
+    faces, labels, _, _ = library.snapshot(embeddings=False)
+    return labels[np.argsort(np.asarray(faces.ids))]
+
+
+@app.command()
+def accuracy(
+    sets: Sets, adds: Annotated[int, typer.Option(help="Of the second half, for the last column.")] = 25
+) -> None:
+    """Pairwise / BCubed F at once, after ten adds in random order, and after adds that never cluster everything."""
+    print("set | at once | ten adds | faces that keep their person in a rebuild | half, then small adds")
+    for path in sets:
+        faces, truth = read_labelled_faces(path)
+        order = np.random.default_rng(0).permutation(len(faces))
+        with tempfile.TemporaryDirectory() as temporary:
+            library = _grown(Path(temporary, "library"), faces.embeddings, np.array_split(order, 10))
+            people = _people(library)
+            library.rebuild()
+            cells = [_scores(truth, cluster(faces.embeddings).labels), _scores(truth, people)]
+            cells.append(f"{np.mean(people == _people(library)):.2%}")
+            first, second = np.array_split(order, 2)
+            with patch.object(linking, "WHOLE_UP_TO", 0):
+                library = _grown(library.path, faces.embeddings, [first, *np.array_split(second, adds)])
+            print(path, *cells, _scores(truth, _people(library)), sep=" | ", flush=True)
+
+
+@app.command()
+def search(sets: Sets) -> None:
+    """Leave out a fifth of the people and a tenth of the others' faces, and search for both."""
+    print("set | known face called nobody | known face called someone else | stranger called someone")
+    for path in sets:
+        (faces, truth), rng = read_labelled_faces(path), np.random.default_rng(0)
+        strangers = (rng.random(truth.max() + 1) < 0.2)[truth]
+        known = ~strangers & (rng.random(len(truth)) < 0.1)
+        stored = np.flatnonzero(~strangers & ~known)
+        known &= np.isin(truth, truth[stored])
+        with tempfile.TemporaryDirectory() as temporary:
+            library = _grown(Path(temporary, "library"), faces.embeddings, [stored])
+            people, matches = _people(library), library.search(faces.embeddings[known | strangers])
+        main = {person: np.bincount(truth[stored][people == person]).argmax() for person in set(people)}
+        said = np.full(len(truth), -1)
+        said[known | strangers] = [main.get(match.person, -1) for match in matches]
+        errors = (said < 0)[known], ((said >= 0) & (said != truth))[known], (said >= 0)[strangers]
+        print(path, *(f"{error.mean():.1%}" for error in errors), sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    run(app, "python -m benchmarks.library")
