@@ -8,7 +8,9 @@ import os
 import resource
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -24,18 +26,22 @@ FACE_SHARE = 0.37  # of a portrait's width, as in LFW
 BANDS = (30, 50, 80, 160, 400, 1200)  # face widths in pixels
 
 
+def _read(path: Path) -> np.ndarray:
+    return np.asarray(cv2.imread(str(path)))
+
+
 def scene(
     portraits: list[Path], widths: list[float], random: np.random.Generator
 ) -> tuple[np.ndarray, list[list[float]]]:
     """BGR pixels with a portrait for each face width that fits, and the centre and width of each such face."""
     layers = (random.normal(0, 70 * side**-0.35, (side * 3 // 4, side, 3)) for side in (8, 40, 200, 1000))
-    canvas = sum(cv2.resize(layer.astype(np.float32), (WIDTH, HEIGHT)) for layer in layers) + np.float32(120)
+    canvas: Any = sum(cv2.resize(layer.astype(np.float32), (WIDTH, HEIGHT)) for layer in layers) + np.float32(120)
     taken, faces = np.zeros((HEIGHT, WIDTH), bool), []
     for width in sorted(widths, reverse=True):
         side = min(round(width / FACE_SHARE), HEIGHT)
         for left, top in random.integers(0, (WIDTH - side + 1, HEIGHT - side + 1), (20, 2)):
             if not taken[area := np.s_[top : top + side, left : left + side]].any():
-                portrait = cv2.imread(str(portraits[random.integers(len(portraits))]))
+                portrait = _read(portraits[random.integers(len(portraits))])
                 method = cv2.INTER_AREA if side < len(portrait) else cv2.INTER_CUBIC
                 canvas[area], taken[area] = cv2.resize(portrait, (side, side), interpolation=method), True
                 faces.append([left + side / 2, top + side / 2, side * FACE_SHARE])
@@ -64,7 +70,7 @@ def plain_loop(folder: Path, settings: Embedding) -> np.ndarray:
         sface = cv2.FaceRecognizerSF.create(str(hub.face_model(hub.SFACE, settings.face_models)), "")
     found = []
     for file in sorted(folder.iterdir()):
-        pixels = cv2.imread(str(file))
+        pixels = _read(file)
         rows = detector.detect(pixels)[1]
         for row in [] if rows is None else rows:
             _ = function(align(pixels, row)[None]) if function else sface.feature(sface.alignCrop(pixels, row))
@@ -107,14 +113,14 @@ def compare(args: argparse.Namespace, scratch: Path) -> None:
     assert places is not None
     ours = np.array([_face(Path(path), box) for path, box in zip(places.paths, places.boxes, strict=True)])
     large = loop[loop[:, 3] >= 80]
-    print(
-        f"{slow / fast:.1f} times as fast; finds {among(large, ours).sum()} of the loop's {len(large)} faces of 80 px or more"
-    )
-    for low, high in zip(BANDS, BANDS[1:]):
+    real, kept = among(large, pasted), among(large, ours)
+    print(f"{slow / fast:.1f} times as fast")
+    print(f"of the loop's boxes of 80 px or more, pairclust finds {kept[real].sum()} of {real.sum()} on pasted faces,")
+    print(f"and {kept[~real].sum()} of {(~real).sum()} elsewhere (bystanders, parts of large faces, and false alarms)")
+    for low, high in pairwise(BANDS):
         band = pasted[(low <= pasted[:, 3]) & (pasted[:, 3] < high)]
-        print(
-            f"{low} to {high} px: {len(band)} pasted, loop {among(band, loop).sum()}, pairclust {among(band, ours).sum()}"
-        )
+        found = f"loop {among(band, loop).sum()}, pairclust {among(band, ours).sum()}"
+        print(f"{low} to {high} px: {len(band)} pasted, {found}")
 
 
 def main() -> None:

@@ -1,13 +1,12 @@
 """The one way in for every command and flow: a file of embeddings, or a folder of photos."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from pairclust.embed import embed_photos, holds_photos
-from pairclust.formats import Faces, about, read_faces
+from pairclust.formats import Faces, read_faces, with_labels
 from pairclust.formats.files import AnyPath
 from pairclust.formats.labels import read_labels
-from pairclust.formats.matching import Rows, match
 from pairclust.settings import Compute, Embedding, Reading
 
 
@@ -22,9 +21,4 @@ def load_faces(
     if not holds_photos(Path(path)):
         return read_faces(path, labels, **asdict(reading))
     given = None if labels is None else read_labels(Path(labels))  # first, since embedding may take hours
-    faces = embed_photos(path, embedding, compute).require_faces()
-    if given is None:
-        return faces
-    with about(path):
-        codes = match(given.codes, given.rows, Rows(Path(path), len(faces), faces.ids))
-    return replace(faces, labels=codes, names=None, sources=(*faces.sources, given.rows.path))
+    return with_labels(embed_photos(path, embedding, compute).require_faces(), given)

@@ -21,7 +21,7 @@ def embed(
     from pairclust import formats
     from pairclust.embed import embed_photos
 
-    formats.check_output(out, [photos], (".parquet", ".npz"))
+    formats.check_output(out, [photos], formats.FACE_SUFFIXES)
     embedded = embed_photos(photos, embedding, compute)
     formats.write_faces(out, embedded.require_faces())
     print_figures({**embedded.figures(), "written": str(out)})

@@ -8,7 +8,9 @@ from pairclust.embed.opencv import cv2
 
 SIDE = 112
 # Where the eyes, the tip of the nose and the corners of the mouth go, as x + iy.
-TEMPLATE = np.array([38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j])  # fmt: skip
+TEMPLATE = np.array(
+    [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
+)
 
 
 def align(window: np.ndarray, row: np.ndarray, side: int = SIDE) -> np.ndarray:

@@ -36,7 +36,10 @@ class ArcFace:
         pixels = (pixels.transpose(0, 3, 1, 2) if self._channels_first else pixels).astype(self._type)
         # One at a time, because many of these files were exported for a fixed batch.
         batches = (np.repeat(crop[None], self._batch, 0) for crop in pixels)
-        return np.array([self._session.run(None, {self._input.name: batch})[0][0].ravel() for batch in batches])
+        outputs = np.array([self._session.run(None, {self._input.name: batch})[0][0] for batch in batches])
+        if outputs.shape[2:] not in ((), (1, 1)):
+            raise InputError(f"it gives shape {outputs.shape[1:]} for a face, not a vector")
+        return outputs.reshape(len(crops), -1)
 
 
 def has_gpu() -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pairclust.embed.records import FACE_ID, Found, Photo, as_stored, as_upright, centres, face_ids
+from pairclust.embed.records import FACE_ID, Found, Photo, as_stored, as_upright, face_ids
 from pairclust.errors import InputError
 from pairclust.formats.files import FileError
 
@@ -18,24 +18,20 @@ VARIABLE = "PAIRCLUST_CACHE"
 SAVE_EVERY = 2.0  # seconds of work that a kill can lose
 PATIENCE = 600  # seconds to wait for another run's write
 
-# A recipe is the models with the settings. A spot is a face's id and centre, and is the same for every recipe.
+# A recipe is the models with the settings. A spot is a face's id and box, and is the same for every recipe.
 # There is no write-ahead log: it would keep erased embeddings, and does not work on a network disk.
 _SCHEMA = """
 PRAGMA secure_delete = ON;
 PRAGMA journal_mode = DELETE;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS files (path PRIMARY KEY, stamp, photo, orientation, width, height) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS searched (photo, recipe, orientation, PRIMARY KEY (photo, recipe, orientation)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS spots (id TEXT PRIMARY KEY, x, y) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS searched (photo, recipe, turn, best, PRIMARY KEY (photo, recipe, turn)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS spots (id TEXT PRIMARY KEY, box) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS forgotten (id TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS faces (id TEXT, recipe, box, score, embedding, PRIMARY KEY (id, recipe));
 COMMIT;
 """
 _OF_PHOTO = "id BETWEEN ?1 || '-' AND ?1 || '.'"
-_ADD_FACE = """
-INSERT INTO faces SELECT ?1, ?2, ?3, ?4, ?5 WHERE ?1 NOT IN forgotten
-ON CONFLICT (id, recipe) DO UPDATE SET box = ?3, score = ?4, embedding = ?5 WHERE score < ?4
-"""
 
 
 def cache_folder() -> Path:
@@ -104,11 +100,10 @@ class Cache:
         return Photo(*rows[0]) if rows else None
 
     def has(self, photo: Photo) -> bool:
-        query = "SELECT 1 FROM searched WHERE photo = ? AND recipe = ? AND orientation = ?"
+        query = "SELECT 1 FROM searched WHERE photo = ? AND recipe = ? AND turn = ?"
         return bool(self._database.execute(query, (photo.id, self._recipe, photo.orientation)).fetchall())
 
     def faces_of(self, photo: Photo) -> tuple[list[str], Found]:
-        """Each face as it was best seen, under any orientation that the photo has had."""
         query = f"SELECT id, box, score, embedding FROM faces WHERE {_OF_PHOTO} AND recipe = ?2 ORDER BY id"
         rows = self._database.execute(query, (photo.id, self._recipe)).fetchall()
         boxes = np.array([np.frombuffer(row[1], "<f8") for row in rows]).reshape(-1, 4)
@@ -139,14 +134,21 @@ class Cache:
         self._saved = time.monotonic()
 
     def _write_faces(self, photo: Photo, found: Found) -> None:
-        execute = self._database.execute
-        execute("INSERT OR IGNORE INTO searched VALUES (?, ?, ?)", (photo.id, self._recipe, photo.orientation))
-        spots = {face: (x, y) for face, x, y in execute(f"SELECT * FROM spots WHERE {_OF_PHOTO}", (photo.id,))}
-        boxes = as_stored(found.boxes.astype(np.float64), photo)
-        for face, box, score, embedding in zip(face_ids(photo, boxes, spots), boxes, *found[1:], strict=True):
-            execute("INSERT OR IGNORE INTO spots VALUES (?, ?, ?)", (face, *centres(box).tolist()))
-            blobs = box.astype("<f8").tobytes(), embedding.astype("<f4").tobytes()
-            execute(_ADD_FACE, (face, self._recipe, blobs[0], float(score), blobs[1]))
+        """Of the orientations that a photo has had, the detector is surest in the right one, so that one is kept."""
+        execute, key = self._database.execute, (photo.id, self._recipe)
+        best = float(found.scores.max(initial=0))
+        rivals = execute("SELECT 1 FROM searched WHERE photo = ? AND recipe = ? AND best > ?", (*key, best)).fetchall()
+        execute("INSERT OR IGNORE INTO searched VALUES (?, ?, ?, ?)", (*key, photo.orientation, best))
+        if rivals:
+            return
+        execute(f"DELETE FROM faces WHERE {_OF_PHOTO} AND recipe = ?2", key)
+        spots = execute(f"SELECT id, box FROM spots WHERE {_OF_PHOTO}", (photo.id,))
+        boxes = as_stored(found.boxes, photo).astype("<f8")
+        ids = face_ids(photo, boxes, {face: np.frombuffer(box, "<f8") for face, box in spots})
+        for face, box, score, embedding in zip(ids, boxes, found.scores.tolist(), found.embeddings, strict=True):
+            execute("INSERT OR IGNORE INTO spots VALUES (?, ?)", (face, box.tobytes()))
+            row = face, self._recipe, box.tobytes(), score, embedding.astype("<f4").tobytes()
+            execute("INSERT INTO faces SELECT ?1, ?2, ?3, ?4, ?5 WHERE ?1 NOT IN forgotten", row)
 
 
 def _digest(text: str) -> bytes:

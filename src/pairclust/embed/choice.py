@@ -31,13 +31,19 @@ class Embedder(Protocol):
     def __call__(self, data: bytes, photo: Photo) -> Found: ...
 
 
-def choose_embedder(settings: Embedding, compute: Compute, function: Function | None) -> Embedder:
+@contextmanager
+def open_embedder(settings: Embedding, compute: Compute, function: Function | None) -> Iterator[Embedder]:
+    """Inside the block, the runtimes leave the threading to the pool."""
     if function is not None and (settings.recogniser or settings.image_model):
         raise InputError("a function is given, and the settings name a model too. Give one of them.")
-    opencv.run_in_pool()
     if settings.image_model:
-        return _for_pictures(settings.image_model, compute)
-    return _for_faces(settings, compute, function)
+        from pairclust.embed.pictures import one_thread
+
+        with one_thread():
+            yield _for_pictures(settings.image_model, compute)
+    else:
+        with opencv.one_thread():
+            yield _for_faces(settings, compute, function)
 
 
 def _for_faces(settings: Embedding, compute: Compute, function: Function | None) -> Embedder:

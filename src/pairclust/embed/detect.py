@@ -1,7 +1,7 @@
 """Finding faces of every size, at a fraction of the cost of searching every pixel.
 
 Small copies of the photo are searched for anything like a face. Each candidate is then cut out of the photo at the
-size that suits the models, where a second look gives its score, its box and the landmarks for alignment.
+size that suits the models, where a second look confirms it, and gives its box and the landmarks for alignment.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 
 from pairclust.embed.opencv import YuNet, cv2
 from pairclust.embed.photos import Image, decode
-from pairclust.embed.records import Photo, centres
+from pairclust.embed.records import Photo, centres, overlaps
 from pairclust.settings import Embedding
 
 SCANNED_FACE = 20  # pixels: YuNet finds faces from about 10 to 300
@@ -39,7 +39,7 @@ def detect(data: bytes, photo: Photo, scanner: YuNet, checker: YuNet, settings: 
     rows = rows[_distinct(rows[:, :4], rows[:, 14], CANDIDATE * settings.face_score)]
     if len(rows) and (needed := min(WINDOW / 2 / rows[:, 2:4].max(1).min(), 1)) > image.width / photo.width:
         image = decode(data, needed)
-    faces = [_look_again(image, photo, row, checker) for row in rows]
+    faces = [face for row in rows if (face := _look_again(image, photo, row, checker))]
     boxes, scores = np.array([face.box for face in faces]), np.array([face.row[14] for face in faces])
     return [faces[index] for index in _distinct(boxes, scores, settings.face_score)]
 
@@ -60,16 +60,17 @@ def _scan(image: Image.Image, photo: Photo, scale: float, scanner: YuNet) -> Ite
         scale /= STEP
 
 
-def _look_again(image: Image.Image, photo: Photo, candidate: np.ndarray, checker: YuNet) -> Detection:
+def _look_again(image: Image.Image, photo: Photo, candidate: np.ndarray, checker: YuNet) -> Detection | None:
     zoom = np.array([image.width / photo.width, image.height / photo.height])
     side = max(round(2 * candidate[2:4].max() * zoom[0]), 1)
     left, top = (centres(candidate) * zoom - side / 2).round().astype(int).tolist()
     window = _window(image, left, top, side)
     expected = _moved(_moved(candidate[None], (0, 0), zoom), (-left, -top), (WINDOW / side,) * 2)
     rows = checker(window)
-    rows = rows[_overlaps(expected[0, :4], rows[:, :4]) > 0.4]
-    # The first look stands only if the second finds nothing better than a far lower score.
-    row = rows[0] if len(rows) else expected[0] * ([1] * 14 + [CANDIDATE])
+    rows = rows[overlaps(expected[0, :4], rows[:, :4]) > 0.4]
+    if not len(rows):
+        return None
+    row = np.append(rows[0, :14], max(rows[0, 14], candidate[14]))  # both looks saw it, so the better one counts
     box = _moved(_moved(row[None], (0, 0), (side / WINDOW,) * 2), (left, top), 1 / zoom)[0, :4]
     corners = np.clip([box[:2], box[:2] + box[2:]], 0, (photo.width, photo.height))
     return Detection(np.concatenate([corners[0], corners[1] - corners[0]]), window, row.astype(np.float32))
@@ -77,36 +78,30 @@ def _look_again(image: Image.Image, photo: Photo, candidate: np.ndarray, checker
 
 def _window(image: Image.Image, left: int, top: int, side: int) -> np.ndarray:
     """A square of the image at the size of a window, black where it lies outside."""
-    factor = max(side // (2 * WINDOW), 1)
-    if factor > 1:  # the square may be far larger than the image, so shrink first
-        image = image.reduce(factor)
-    left_, top_, side_ = left / factor, top / factor, side / factor
-    cut = image.crop((int(left_ // 1), int(top_ // 1), math.ceil(left_ + side_), math.ceil(top_ + side_)))
-    inside = left_ % 1, top_ % 1, min(left_ % 1 + side_, cut.width), min(top_ % 1 + side_, cut.height)
-    return _bgr(cut.resize((WINDOW, WINDOW), Image.Resampling.BICUBIC, inside))
+    corner, zoom = np.array([left, top] * 2), WINDOW / side
+    part = ((np.array([0, 0, *image.size]) - corner) * zoom).clip(0, WINDOW)  # of the window, that the image covers
+    x0, y0, x1, y1 = whole = [*map(math.ceil, part[:2]), *map(math.floor, part[2:])]
+    window = np.zeros((WINDOW, WINDOW, 3), np.uint8)
+    if x0 < x1 and y0 < y1:
+        source = (np.array(whole) / zoom + corner).clip(0, image.size * 2)
+        window[y0:y1, x0:x1] = _bgr(image.resize((x1 - x0, y1 - y0), Image.Resampling.BICUBIC, tuple(source), 2))
+    return window
 
 
 def _bgr(image: Image.Image) -> np.ndarray:
     return cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR)
 
 
-def _moved(rows: np.ndarray, shift: tuple[float, float], zoom: "tuple[float, ...] | np.ndarray") -> np.ndarray:
+def _moved(rows: np.ndarray, shift: tuple[float, float], zoom: tuple[float, ...] | np.ndarray) -> np.ndarray:
     """YuNet's rows, shifted and then zoomed."""
     return (rows + np.array([*shift, 0, 0, *shift * 5, 0])) * np.array([*zoom] * 7 + [1])
-
-
-def _overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The intersection with each other box, over the union."""
-    sides = np.minimum(box[:2] + box[2:], others[:, :2] + others[:, 2:]) - np.maximum(box[:2], others[:, :2])
-    shared = sides.clip(0).prod(1)
-    return shared / (box[2:].prod() + others[:, 2:].prod(1) - shared)
 
 
 def _distinct(boxes: np.ndarray, scores: np.ndarray, least: float) -> list[int]:
     """The boxes that score enough, best first, without those that show the same face as a better one."""
     kept: list[int] = []
     for index in np.argsort(-scores, kind="stable").tolist():
-        if scores[index] >= least and boxes[index, 2:].min() >= 1:
-            if not (_overlaps(boxes[index], boxes[kept]) > 0.3).any():
-                kept.append(index)
+        box = boxes[index]
+        if scores[index] >= least and box[2:].min() >= 1 and not (overlaps(box, boxes[kept]) > 0.3).any():
+            kept.append(index)
     return kept

@@ -43,6 +43,8 @@ class FaceEmbedder:
         if getattr(_THREAD, "owner", None) != self:
             _THREAD.models, _THREAD.owner = (self.load_detector(), self.load_detector(), self.load_recogniser()), self
         scanner, checker, recogniser = _THREAD.models
+        if self.kind == "python":  # two functions may have one name and the same answers
+            recogniser = self.load_recogniser()
         faces = detect(data, photo, scanner, checker, self.settings)
         if not faces:
             return Found(np.zeros((0, 4)), np.zeros(0), np.zeros((0, 0), np.float32))

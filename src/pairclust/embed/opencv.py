@@ -50,8 +50,9 @@ def run_in_pool() -> None:
 
 
 @contextmanager
-def settings_restored() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     threads, level = cv2.getNumThreads(), cv2.utils.logging.getLogLevel()
+    run_in_pool()
     try:
         yield
     finally:

@@ -94,14 +94,16 @@ def orientation_tag(image: Image.Image) -> int:
     """The EXIF orientation, from 1 to 8. A photo whose tags are damaged is taken as it is stored."""
     try:
         orientation = image.getexif().get(ORIENTATION)
-    except (SyntaxError, ValueError, OSError):
+    except Exception:  # of any class, as in `decoding`
         return 1
     return int(orientation) if orientation in _TURNS else 1
 
 
 @decoding()
 def decode(data: bytes, scale: float = 1.0) -> Image.Image:
-    image: Image.Image = open_header(data)
+    header = open_header(data)
+    header.decodermaxblock = 2**22  # between blocks, a thread must wait for the GIL
+    image: Image.Image = header
     size = image.size
     if image.format in ("JPEG", "MPO"):  # the only formats that decode faster at a smaller size
         image.draft(None, (max(math.floor(size[0] * scale), 1), max(math.floor(size[1] * scale), 1)))
@@ -117,7 +119,8 @@ def decode(data: bytes, scale: float = 1.0) -> Image.Image:
 def _in_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
         grey = np.nan_to_num(np.asarray(image, np.float32), copy=False).clip(0)
-        image = Image.fromarray((grey * (255 / (grey.max() or 1))).round().astype(np.uint8))
+        white = 65535 if image.mode.startswith("I;16") else grey.max() or 1
+        image = Image.fromarray((grey * (255 / white)).round().astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -1,8 +1,11 @@
 """Whole pictures, embedded by an image model of the Transformers library."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ from pairclust.compute.device import resolve_device
 from pairclust.embed.extra import needs_extra
 from pairclust.embed.photos import decode
 from pairclust.embed.records import Found, Photo
+from pairclust.errors import InputError
 
 with needs_extra("pictures"):
     import torch
@@ -47,11 +51,23 @@ class PictureEmbedder:
         return (output.last_hidden_state[:, 0] if pooled is None else pooled).flatten(1).float().cpu().numpy()
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 @lru_cache(maxsize=1)
 def _load(embedder: PictureEmbedder) -> tuple[Any, Any]:
+    if not Path(embedder.folder).is_dir():
+        raise InputError(f"a Dask worker cannot see {embedder.folder}. Put the model in a folder that all of them see.")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    only = {"local_files_only": True, "trust_remote_code": False}
+    only: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     processor = transformers.AutoImageProcessor.from_pretrained(embedder.folder, backend="pil", **only)
     model, report = transformers.AutoModel.from_pretrained(
         embedder.folder, use_safetensors=True, output_loading_info=True, dtype=torch.float32, **only

@@ -39,21 +39,28 @@ def centres(boxes: np.ndarray) -> np.ndarray:
     return boxes[..., :2] + boxes[..., 2:4] / 2
 
 
-def face_ids(photo: Photo, boxes: np.ndarray, known: Mapping[str, tuple[float, float]]) -> list[str]:
+def overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The intersection with each other box, over the union."""
+    sides = np.minimum(box[:2] + box[2:], others[:, :2] + others[:, 2:]) - np.maximum(box[:2], others[:, :2])
+    shared = sides.clip(0).prod(1)
+    return shared / (box[2:].prod() + others[:, 2:].prod(1) - shared)
+
+
+def face_ids(photo: Photo, boxes: np.ndarray, known: Mapping[str, np.ndarray]) -> list[str]:
     """The photo's id, then where the face is, in hundredths of the stored photo.
 
-    A count would pass one face's id to another once a detector found one more. A face that lies on the centre of a
+    A count would pass one face's id to another once a detector found one more. A face that lies on the box of a
     `known` one takes its id, since other settings or another orientation move a box a little.
     """
-    ids: list[str] = []
-    names, spots = list(known), np.array(list(known.values())).reshape(-1, 2)
-    for box in boxes:
-        offsets = (abs(spots - centres(box)) / box[2:]).max(1)
-        near = [names[spot] for spot in offsets.argsort() if offsets[spot] < 0.3 and names[spot] not in ids]
-        x, y = (100 * centres(box)).clip(0, 99).astype(int)
-        fresh = (f"{photo.id}-x{x:02}y{y:02}{f'n{n}' if n > 1 else ''}" for n in count(1))
-        ids.append(near[0] if near else next(face for face in fresh if face not in known and face not in ids))
-    return ids
+    ids: dict[int, str] = {}
+    pairs = [(share, face, name) for name, box in known.items() for face, share in enumerate(overlaps(box, boxes))]
+    for _, face, name in sorted((pair for pair in pairs if pair[0] > 0.2), reverse=True):
+        if name not in ids.values():
+            ids.setdefault(face, name)
+    for face, (x, y) in enumerate((100 * centres(boxes)).clip(0, 99).astype(int)):
+        names = (f"{photo.id}-x{x:02}y{y:02}{f'n{n}' if n > 1 else ''}" for n in count(1))
+        ids.setdefault(face, next(name for name in names if name not in known and name not in ids.values()))
+    return [ids[face] for face in range(len(boxes))]
 
 
 def _transposed(boxes: np.ndarray, photo: Photo) -> np.ndarray:

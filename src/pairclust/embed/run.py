@@ -13,8 +13,8 @@ from pairclust.embed.function import Function
 from pairclust.embed.records import Photo, centres
 from pairclust.embed.walk import SUFFIXES, list_photos
 from pairclust.errors import InputError
-from pairclust.formats.faces import Faces, Places
-from pairclust.formats.files import AnyPath, about
+from pairclust.formats import Faces, Places, about
+from pairclust.formats.files import AnyPath
 from pairclust.settings import Compute, Embedding
 
 _log = logging.getLogger(__name__)
@@ -67,34 +67,36 @@ def embed_photos(
     `recogniser` takes the place of SFace. It turns aligned crops (N x 112 x 112 x 3, RGB, uint8) into N x D numbers.
     """
     from pairclust.compute import open_pool
-    from pairclust.embed.choice import choose_embedder
-    from pairclust.embed.opencv import settings_restored
+    from pairclust.embed.choice import open_embedder
     from pairclust.embed.work import Work
 
+    root = Path(os.path.realpath(path))
     with about(path):
-        root = Path(path).resolve()
         listing = list_photos(root)
         if not listing.photos:
             _report(listing.skipped)
             raise InputError(f"there are no photos here. Their names must end in one of {', '.join(SUFFIXES)}.")
-    with settings_restored():
-        embedder = choose_embedder(embedding, compute, recogniser)
-        with open_cache(embedder.recipe, root) as cache:
-            with open_pool(compute) as pool:
-                work = Work(cache, pool, embedder, root)
-                work.run(listing.photos)
-            skipped = dict(sorted((listing.skipped | work.skipped).items()))
-            _report(skipped)
-            paths = defaultdict(list)
-            for file in filter(work.photos.__contains__, listing.photos):
-                paths[work.photos[file].id].append(file)
-            pictures = {work.photos[files[0]]: files for files in paths.values()}
-            forgotten = sum(map(cache.count_forgotten, pictures))
-            faces = _gather(cache, pictures, root, embedder.name, embedding.folder_labels)
+    with open_embedder(embedding, compute, recogniser) as embedder, open_cache(embedder.recipe, root) as cache:
+        with open_pool(compute) as pool:
+            work = Work(cache, pool, embedder, root)
+            work.run(listing.photos)
+        pictures = _pictures(listing.photos, work.photos)
+        forgotten = sum(map(cache.count_forgotten, pictures))
+        faces = _gather(cache, pictures, root, embedder.name, embedding.folder_labels)
+    skipped = dict(sorted((listing.skipped | work.skipped).items()))
+    _report(skipped)
     if forgotten:
         _log.warning("Faces left out because they were forgotten: %s.", f"{forgotten:,}")
     copies = {file: files[0] for files in pictures.values() for file in files[1:]}
     return Embedded(faces, len(pictures), work.embedded, forgotten, copies, skipped, listing.others)
+
+
+def _pictures(paths: list[str], photos: dict[str, Photo]) -> dict[Photo, list[str]]:
+    """Each distinct picture as its first file has it, with all its files."""
+    files = defaultdict(list)
+    for path in filter(photos.__contains__, paths):
+        files[photos[path].id].append(path)
+    return {photos[copies[0]]: copies for copies in files.values()}
 
 
 def _report(skipped: dict[str, str]) -> None:

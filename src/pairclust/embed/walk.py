@@ -7,7 +7,10 @@ from pathlib import Path
 
 from pairclust.errors import InputError
 
-SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif", ".tif", ".tiff", ".bmp")  # fmt: skip
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp"),
+    *(".heic", ".heif", ".hif", ".avif", ".tif", ".tiff", ".bmp"),
+)
 
 # Where file servers and desktops keep thumbnails, deleted files and snapshots.
 _SYSTEM = {
