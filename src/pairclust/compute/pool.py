@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -53,6 +54,10 @@ class Pool:
         for result, part in zip(results, parts, strict=True):
             out[part] = result
         return out
+
+    def sees(self, files: Sequence[Path]) -> bool:
+        """Whether tasks can read these files themselves."""
+        return True
 
     @property
     def here(self) -> "Pool":

@@ -21,7 +21,7 @@ intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
 
 
-def _lanes(context: Any) -> int:
+def register_lanes(context: Any) -> int:
     """How many int32 fit one register of the target."""
     return 16 if "+avx512bw" in context.codegen().magic_tuple()[2] else 8
 
@@ -78,7 +78,7 @@ def _spread(builder: Any, four: Any, source: Callable[[int], int]) -> Any:
     return _pick(builder, vector, vector, map(source, range(TILE * TILE)))
 
 
-def _rows(context: Any, builder: Any, kind: Any, array: Any, numbers: list[Any]) -> tuple[list[Any], Any]:
+def row_pointers(context: Any, builder: Any, kind: Any, array: Any, numbers: list[Any]) -> tuple[list[Any], Any]:
     """Pointers to some rows of a C-ordered matrix, and its width."""
     matrix = context.make_array(kind)(context, builder, array)
     width = builder.extract_value(matrix.shape, 1)
@@ -97,9 +97,9 @@ def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     """`left[i] @ right[j]` as int32."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lefts, width = _rows(context, builder, signature.args[0], args[0], [args[1]])
-        rights, _ = _rows(context, builder, signature.args[2], args[2], [args[3]])
-        (vector,) = _products(builder, lefts, rights, width, _lanes(context))
+        lefts, width = row_pointers(context, builder, signature.args[0], args[0], [args[1]])
+        rights, _ = row_pointers(context, builder, signature.args[2], args[2], [args[3]])
+        (vector,) = _products(builder, lefts, rights, width, register_lanes(context))
         while (half := vector.type.count // 2) > 0:
             vector = builder.add(*(_pick(builder, vector, vector, range(at, at + half)) for at in (0, half)))
         return builder.extract_element(vector, _I32(0))
@@ -116,9 +116,11 @@ def tile(_: Any, left: Any, i: Any, right: Any, j: Any, left_bars: Any, right_ba
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lefts, width = _rows(context, builder, signature.args[0], args[0], cgutils.unpack_tuple(builder, args[1]))
-        rights, _ = _rows(context, builder, signature.args[2], args[2], cgutils.unpack_tuple(builder, args[3]))
-        lanes = _lanes(context)
+        lefts, width = row_pointers(
+            context, builder, signature.args[0], args[0], cgutils.unpack_tuple(builder, args[1])
+        )
+        rights, _ = row_pointers(context, builder, signature.args[2], args[2], cgutils.unpack_tuple(builder, args[3]))
+        lanes = register_lanes(context)
         step = lanes // TILE  # left rows at a time: any more, and the sums no longer fit the registers
         parts = [
             _totals(builder, _products(builder, lefts[at : at + step], rights, width, lanes))
@@ -151,7 +153,7 @@ def prefetch(_: Any, matrix: Any, row: Any) -> Any:
     """Start to fetch a row of a C-ordered matrix into the cache."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (start,), width = _rows(context, builder, signature.args[0], args[0], [args[1]])
+        (start,), width = row_pointers(context, builder, signature.args[0], args[0], [args[1]])
         per_line = 512 // signature.args[0].dtype.bitwidth
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

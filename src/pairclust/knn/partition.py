@@ -1,6 +1,7 @@
 """Groups of like faces, which make far better cells than k-means does: they follow people."""
 
 from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from pairclust.knn.cells import Cells, centroids, components, group_by
 from pairclust.knn.codes import ONE, take
 from pairclust.knn.density import first_denser_neighbour, rank_weighted_density
 from pairclust.knn.keys import EMPTY, rows_of, similarities_of
+from pairclust.knn.kmeans import kmeans
 from pairclust.knn.probe import nearest, probe
 
+ROUNDS = 4  # of k-means
 COARSE_SIZE = 512  # faces in a k-means cell
 COARSE_LIMIT = 4096  # of a larger cell, as duplicates make, only so many are compared
 LINK_K = 6  # with more neighbours, groups swallow people who have few faces
@@ -22,14 +25,20 @@ MISFIT_SHARES = 0.1, 0.35  # at least, and at most
 GROUP_LIMIT = 256
 
 
-def kmeans(codes: np.ndarray, count: int, pool: Pool, rng: np.random.Generator) -> np.ndarray:
-    """Codes of `count` centroids, from a few rounds of spherical k-means on a sample."""
-    sample = take(codes, rng.choice(len(codes), min(len(codes), 40 * count), replace=False))
-    centres = take(sample, np.arange(count))
-    for _ in range(4):
-        labels = rows_of(roughly_nearest(sample, centres, 1, 1024, pool, rng)[:, 0])
-        centres = centroids(sample, group_by(labels, count), pool)[0]
-    return centres
+class Sphere(NamedTuple):
+    """The geometry of codes, for k-means."""
+
+    pool: Pool
+    rng: np.random.Generator
+
+    def take(self, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        return take(rows, numbers)
+
+    def assign(self, rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        return rows_of(roughly_nearest(rows, centres, 1, 1024, self.pool, self.rng)[:, 0])
+
+    def average(self, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+        return centroids(rows, group_by(labels, count), self.pool)[0]
 
 
 def roughly_nearest(
@@ -39,7 +48,7 @@ def roughly_nearest(
     reach = isqrt(effort * len(base))
     if 2 * reach > len(base):
         return nearest(queries, base, k, pool, "Partitioning")
-    centres = kmeans(base, isqrt(len(base)), pool, rng)
+    centres = kmeans(base, isqrt(len(base)), ROUNDS, Sphere(pool, rng), rng)
     homes = rows_of(nearest(base, centres, 1, pool, "Partitioning")[:, 0])
     cells = group_by(homes, len(centres))
     used = np.flatnonzero(cells.sizes)
@@ -100,7 +109,7 @@ def _link(ids: np.ndarray, similarities: np.ndarray) -> np.ndarray:
 
 def _neighbours_within_cells(codes: np.ndarray, pool: Pool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest others in its two nearest k-means cells, and their similarities."""
-    centres = kmeans(codes, max(len(codes) // COARSE_SIZE, 1), pool, rng)
+    centres = kmeans(codes, max(len(codes) // COARSE_SIZE, 1), ROUNDS, Sphere(pool, rng), rng)
     probes = rows_of(roughly_nearest(codes, centres, 2, 1024, pool, rng))
     cells = group_by(probes[:, 0], len(centres))
     order, homes = cells.members, probes[:, 0].copy()

@@ -1,0 +1,5 @@
+"""`pairclust iqmeans`"""
+
+
+def iqmeans() -> None:
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+"""IQ-means: k-means on a grid that stands in for the points (Avrithis, Kalantidis, Anagnostopoulos and Emiris, 2015)."""
+
+from pairclust.iqmeans.method import Themes, iqmeans, predict
+from pairclust.iqmeans.points import Points
+
+__all__ = ["Points", "Themes", "iqmeans", "predict"]
