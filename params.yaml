@@ -51,6 +51,7 @@ iqmeans: {}               # off. For a job, replace {} with lines such as these:
 inbox:                    # what the nightly `library add` takes; docs/serving.md
   folder: data/inbox
   library: data/library
+  embedder: null          # what made the files that do not say, if they are to join photos in one library
   reading: {}
   embedding: {}
 

@@ -1,5 +1,6 @@
 """The two scheduled flows, and the worker that runs them."""
 
+import logging
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -9,8 +10,11 @@ from typing import Any
 
 from prefect import flow, get_run_logger, serve, task
 from prefect.artifacts import create_markdown_artifact
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.exceptions import FailedRun
 from prefect.schedules import Cron, Schedule
 from prefect.states import Completed, Failed, State
+from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
 from flows import runs, summary
@@ -21,6 +25,9 @@ from flows.stage import in_words
 from pairclust.cli.printing import format_value
 from pairclust.errors import InputError
 from pairclust.mlflow_store import without_password
+
+# Prefect follows the message of every failed run with a traceback through its own engine.
+logging.getLogger("prefect.engine").addFilter(lambda record: not (record.exc_info and record.exc_info[0] is FailedRun))
 
 
 class RunError(Exception):
@@ -75,13 +82,14 @@ def inbox(folder: str | None = None, library: str | None = None) -> State:
 def work() -> None:
     """`python -m flows worker`: register both deployments with the server in PREFECT_API_URL, and run what is due."""
     when = schedules(load_params().serve)
-    deployments: Any = [each.to_deployment("nightly", schedule=when[each.name]) for each in (pipeline, inbox)]
+    deployments: Any = [
+        each.to_deployment("nightly", schedule=when[each.name], entrypoint_type=EntrypointType.MODULE_PATH)
+        for each in (pipeline, inbox)
+    ]
     serve(*deployments, limit=1, print_starting_message=False)
 
 
 def schedules(serving: Serving) -> dict[str, Schedule | None]:
-    from prefect.client.schemas.schedules import CronSchedule
-
     zone, crons = (
         serving.timezone or get_localzone_name(),
         {"pipeline": serving.pipeline_cron, "inbox": serving.inbox_cron},

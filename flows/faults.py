@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pairclust.errors import InputError
+from pairclust.library.folder import Busy
 from pairclust.mlflow_store import StoreUnavailableError
 
 _PASSING_ERRNOS = (errno.EAGAIN, errno.EBUSY, errno.EIO, errno.ENOSPC, errno.ESTALE, errno.EHOSTUNREACH)
@@ -49,6 +50,8 @@ def fault_of(error: Exception) -> Fault:
             return Fault(True, "MLflow does not answer. Finished stages are kept, and the next run goes on from here.")
         if isinstance(cause, InputChangedError):
             return Fault(True, "Its data or its settings changed while it ran.")
+        if isinstance(cause, Busy):
+            return Fault(True, "Another process is changing the library.")
         if _passes(cause):
             return Fault(True, f"Memory, a disk or a server was not available ({type(cause).__name__}).")
     if isinstance(error, InputError):

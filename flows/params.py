@@ -75,6 +75,7 @@ class Tracking(Section):
 class Inbox(Section):
     folder: Path = Path("data/inbox")
     library: Path = Path("data/library")
+    embedder: str | None = None
     reading: Reading = Reading()
     embedding: Embedding = Embedding()
 

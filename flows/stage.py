@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
-from functools import partial
 from typing import Any
 
 from flows import journal, store
@@ -14,12 +13,12 @@ from flows.locks import turn
 from flows.params import PARAMS, Params, load_params
 from pairclust.cli.bars import bar
 from pairclust.cli.printing import format_value
-from pairclust.progress import shown_by
+from pairclust.progress import Display, shown_by
 
 Figures = Mapping[str, float]
 Work = Callable[..., Figures]
 
-_PROGRESS_SECONDS = 30  # between lines about one piece of work
+_PROGRESS_SECONDS = 10
 _log: ContextVar[journal.Log] = ContextVar("log", default=lambda line: journal.write(line=line))
 
 
@@ -51,7 +50,7 @@ def run_stage(work: Work, *words: str) -> bool:
 def attempt(work: Work, *words: str) -> Figures | Fault:
     """No exception gets out, since Prefect would record its text."""
     try:
-        with turn("stage", note), shown_by(partial(_progress, {})):
+        with turn("stage", note), shown_by(_progress()):
             figures = _measured(work, *words)
     except Exception as error:
         fault = report(error)
@@ -91,9 +90,16 @@ def _server_answers() -> bool:
     return not down
 
 
-def _progress(said: dict[str, float], steps: Iterable[Any], label: str, total: int) -> Iterator[Any]:
-    for done, step in enumerate(bar(steps, label, total)):
-        if label not in said or time.monotonic() - said[label] > _PROGRESS_SECONDS:
-            said[label] = time.monotonic()
-            _log.get()(f"{label}: {done:,} of {total:,} steps done.")
-        yield step
+def _progress() -> Display:
+    """Bars on the console, and a line in the logs now and then."""
+    said = time.monotonic()
+
+    def display(steps: Iterable[Any], label: str, total: int) -> Iterator[Any]:
+        nonlocal said
+        for done, step in enumerate(bar(steps, label, total)):
+            if time.monotonic() - said > _PROGRESS_SECONDS:
+                said = time.monotonic()
+                _log.get()(f"{label}: {done:,} of {total:,} steps done.")
+            yield step
+
+    return display

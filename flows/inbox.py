@@ -1,0 +1,78 @@
+"""The nightly `library add`: whatever is new in the inbox goes into the library. The inbox is never changed."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+
+from flows import store
+from flows.faults import fault_of, report
+from flows.hashes import files_in
+from flows.params import Inbox, Params
+from flows.stage import Figures, in_words, note
+from pairclust.embed import embed_photos
+from pairclust.embed.walk import list_photos
+from pairclust.errors import InputError
+from pairclust.formats import Faces
+from pairclust.formats.files import TABLE_SUFFIXES
+from pairclust.inputs import load_faces
+from pairclust.library import Library
+
+# Not .json, which is what photo tools keep beside each photo.
+SUFFIXES = {".npy", ".npz", ".bin", ".fvecs", *TABLE_SUFFIXES} - {".json"}
+TAKEN = "inbox.json"  # in the library, so that a new or a restored library takes the files again
+
+
+def inbox(params: Params, folder: str = "", library: str = "") -> Figures:
+    """Add the inbox's photos, and each of its files of embeddings. One that cannot be used does not stop the others."""
+    given, counts, refused = params.inbox, Counter(added=0), 0
+    source, target = Path(folder or given.folder), Library(library or given.library)
+    if source == Inbox().folder:
+        source.mkdir(parents=True, exist_ok=True)
+    if not source.is_dir():
+        raise InputError(f"{source}: there is no such folder. Correct inbox.folder in params.yaml.")
+    taken = set(store.load_json(target.path / TAKEN)) if (target.path / TAKEN).exists() else set()
+    files = {_stamp(file): file for file in _embedding_files(source, target.path)}
+    counts["files_taken_before"] = len(taken & files.keys())
+    waiting = {stamp: file for stamp, file in files.items() if stamp not in taken}
+    for stamp, path in (({"": source} if list_photos(source).photos else {}) | waiting).items():
+        try:
+            faces = load_faces(path, None, given.reading) if stamp else _photos(path, params, counts)
+            if len(faces):
+                _add(target, faces, params, counts)
+                taken.add(stamp)
+                store.save_json(target.path / TAKEN, sorted(taken & files.keys()))
+        except InputError as error:
+            if fault_of(error).passing:
+                raise
+            report(error)
+            refused += 1
+    if refused:
+        note(f"Inputs that could not be used: {refused}. From the others: {in_words(counts)}.")
+        raise InputError(f"correct what is named above, or take it out of {source}.")
+    return counts
+
+
+def _embedding_files(folder: Path, library: Path) -> list[Path]:
+    files = [file for file in files_in(folder) if file.suffix.lower() in SUFFIXES]
+    return [file for file in files if not file.resolve().is_relative_to(library.resolve())]
+
+
+def _stamp(file: Path) -> str:
+    found = file.stat()
+    return hashlib.sha256(ascii((str(file), found.st_size, found.st_mtime_ns)).encode()).hexdigest()
+
+
+def _photos(folder: Path, params: Params, counts: Counter[str]) -> Faces:
+    """Unlike `load_faces`, this takes a night's photos with no face in them for no mistake."""
+    found = embed_photos(folder, params.inbox.embedding, params.compute)
+    counts.update(photos=found.photos, photos_embedded=found.embedded, photos_skipped=len(found.skipped))
+    return found.faces
+
+
+def _add(library: Library, faces: Faces, params: Params, counts: Counter[str]) -> None:
+    names = bool(faces.places) and params.inbox.embedding.folder_labels and faces.labelled
+    embedder = None if faces.embedder else params.inbox.embedder
+    added = library.add(faces, names=names, embedder=embedder, search=params.knn, compute=params.compute)
+    (library.path / ".gitignore").write_text("*\n")
+    counts.update(added=added.added, known=added.known)
+    counts["library_faces"], counts["library_people"] = added.faces, added.people
