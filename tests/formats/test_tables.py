@@ -137,8 +137,8 @@ MYSQL = """\
         "007\tp\t[0.5,-0.25,0.125]\n7\tp\t[-0.75,0.375,1.5]\nb\t\\N\t[0.0625,2.5,-0.875]\n",
         "007,0.5,-0.25,0.125\n7,-0.75,0.375,1.5\nb,0.0625,2.5,-0.875",
         ",0,1,2\n007,0.5,-0.25,0.125\n7,-0.75,0.375,1.5\nb,0.0625,2.5,-0.875\n",
-        "Embeddings;;;\r\n2 May;;;\r\n;;;\r\nID;D1;D2;D3\r\n;;;\r\n007;0,5;\u22120,25;0,125\r\n\r\n7;-0,75;0,375;1,5\r\n"
-        "b;0,0625;2,5;-0,875\r\n;;;\r\n",
+        "Embeddings;;;\r\n2 May;;;\r\n;;;\r\nID;D1;D2;D3\r\n;;;\r\n007;0,5;\u22120,25;0,125\r\n\r\n"
+        "7;-0,75;0,375;1,5\r\nb;0,0625;2,5;-0,875\r\n;;;\r\n",
         'My faces, exported\n\nFace ID,V3,V1,V2,\n007,"0,125",.5,-.25,\n7, 1.5,-0.75 ,3.75E-1,\nb,-.875,.0625,+2.5,\n',
         'sep=;\rid;emb\r007;"[0,5; -0,25; 0,125]"\r7;"[-0,75; 0,375; 1,5]"\rb;"[0,0625; 2,5; -0,875]"\r',
         "id,features\n007,0.5 -0.25 0.125\n7,-0.75 0.375 1.5\nb,0.0625 2.5 -0.875\n",
@@ -208,7 +208,8 @@ def test_options_name_the_columns(tmp_path):
 
 
 def test_photoprism_faces_are_markers_and_may_be_empty(tmp_path, caplog):
-    text = "marker_uid\tfile_uid\tface_id\tembeddings_json\nm1\tf1\tG\t\nm2\tf1\tG\t[[0.5,1]]\nm3\tf2\tG\tNULL\nm4\tf2\t\t[]\n"
+    text = "marker_uid\tfile_uid\tface_id\tembeddings_json\n"
+    text += "m1\tf1\tG\t\nm2\tf1\tG\t[[0.5,1]]\nm3\tf2\tG\tNULL\nm4\tf2\t\t[]\n"
     faces = read(tmp_path, text, "a.tsv")
     assert (faces.ids.tolist(), faces.embeddings.tolist(), faces.rows.tolist()) == (["m2"], [[0.5, 1]], [1])
     assert (faces.gaps.rows.tolist(), faces.gaps.ids.tolist()) == ([0, 2, 3], ["m1", "m3", "m4"])

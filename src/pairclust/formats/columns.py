@@ -3,13 +3,14 @@
 Arrays are made from buffers, since `pyarrow.array` and `to_numpy` import pandas, which takes longer than a small job.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 SAMPLE_ROWS = 200
+Batches = Generator[list[pa.Array], None, None]
 
 # A spreadsheet takes a cell that starts like this for a formula. Leading apostrophes match too, so that adding one
 # more can always be undone.
@@ -21,7 +22,7 @@ class Table(NamedTuple):
 
     names: list[str]  # in a table with no header, the columns' numbers from 1
     sample: list[pa.Array]  # the first rows of each column
-    batches: Callable[[Sequence[int]], Iterator[list[pa.Array]]]  # the columns at these places, some rows at a time
+    batches: Callable[[Sequence[int]], Batches]  # the columns at these places, some rows at a time
     most_rows: Callable[[], int]
     headed: bool = True
     delimited: bool = False  # cells may be escaped for a spreadsheet, and rows may be empty

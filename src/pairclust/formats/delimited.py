@@ -1,20 +1,24 @@
 """CSV and TSV files, and the tables that database clients print."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+import os
+import weakref
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from threading import Event
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from pairclust.errors import InputError
-from pairclust.formats.columns import SAMPLE_ROWS, Table, text_array
+from pairclust.formats.columns import SAMPLE_ROWS, Batches, Table, text_array
 from pairclust.formats.files import decode
 from pairclust.formats.layout import DECORATION, Layout, find_layout
 
 _BLOCK = 2**22  # bytes, and so the longest row
+_PATIENCE = 2  # seconds
 
 
 def open_delimited(path: Path) -> Table:
@@ -61,36 +65,45 @@ def _count_lines(path: Path) -> int:
         return 1 + sum(block.count(b"\n") or block.count(b"\r") for block in iter(partial(file.read, 2**20), b""))
 
 
-def _batches(path: Path, layout: Layout, start: int, width: int, places: Sequence[int]) -> Iterator[list[pa.Array]]:
+def _batches(path: Path, layout: Layout, start: int, width: int, places: Sequence[int]) -> Batches:
     """Every cell comes as text, so that `007` stays as it is and a bad number can be traced to its row."""
     if start == path.stat().st_size:
         return
-    ragged = []
+    ragged: list[csv.InvalidRow] = []
+    wanted, released = [str(place) for place in places], Event()
+    file = pa.OSFile(os.fsencode(path))
+    file.seek(start)
+    try:
+        for batch in csv.open_csv(
+            file,
+            csv.ReadOptions(column_names=list(map(str, range(width))), block_size=_BLOCK, use_threads=False),
+            _parsing(layout.separator, ragged, released),
+            csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
+        ):
+            yield _tidy(batch.columns, layout.separator, width)
+    except pa.ArrowInvalid:
+        if ragged:
+            raise _ragged(layout, ragged[0].number, ragged[0].actual_columns, width) from None
+        with path.open("rb") as lines:
+            for number, line in enumerate(lines, 1):
+                decode(line, number)
+        raise
+    finally:
+        # Arrow reads ahead in a thread, which aborts the process if it lets go of our handler while Python exits.
+        released.wait(_PATIENCE)
 
-    def note(row: csv.InvalidRow) -> str:
-        if not row.text.replace(layout.separator, "").strip() or DECORATION.fullmatch(row.text):
+
+def _parsing(separator: str, ragged: list[csv.InvalidRow], released: Event) -> csv.ParseOptions:
+    """Skip rules, footers and short empty rows, and stop at any other row of the wrong width."""
+
+    def handle(row: csv.InvalidRow) -> str:
+        if not row.text.replace(separator, "").strip() or DECORATION.fullmatch(row.text):
             return "skip"
         ragged.append(row)
         return "error"
 
-    wanted = [str(place) for place in places]
-    with pa.OSFile(str(path).encode(errors="surrogateescape")) as file:
-        file.seek(start)
-        try:
-            for batch in csv.open_csv(
-                file,
-                csv.ReadOptions(column_names=list(map(str, range(width))), block_size=_BLOCK, use_threads=False),
-                csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=note),
-                csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
-            ):
-                yield _tidy(batch.columns, layout.separator, width)
-        except pa.ArrowInvalid:
-            if ragged:
-                raise _ragged(layout, ragged[0].number, ragged[0].actual_columns, width) from None
-            with path.open("rb") as lines:
-                for number, line in enumerate(lines, 1):
-                    decode(line, number)
-            raise
+    weakref.finalize(handle, released.set)
+    return csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=handle)
 
 
 def _tidy(columns: list[pa.Array], separator: str, width: int) -> list[pa.Array]:

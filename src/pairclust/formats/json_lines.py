@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from pairclust.errors import InputError
-from pairclust.formats.columns import SAMPLE_ROWS, Table, text_array
+from pairclust.formats.columns import SAMPLE_ROWS, Batches, Table, text_array
 from pairclust.formats.files import decode
 
 _BLOCK = 2**22  # bytes
@@ -68,7 +68,7 @@ def _columns(rows: list[dict[str, Any]], names: Sequence[str]) -> list[pa.Array]
     return [text_array(["" if (cell := row.get(name)) is None else str(cell) for row in rows]) for name in names]
 
 
-def _batches(path: Path, names: Sequence[str], places: Sequence[int]) -> Iterator[list[pa.Array]]:
+def _batches(path: Path, names: Sequence[str], places: Sequence[int]) -> Batches:
     wanted, rows, size = [names[place] for place in places], [], 0
     for number, line in _lines(path):
         rows.append(_parse(number, line))

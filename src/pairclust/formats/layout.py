@@ -16,7 +16,11 @@ _NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN = 30  # rows
 _NUMBER = r"[-+\u2212]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 _ONE_NUMBER = re.compile(_NUMBER)
-_VECTOR = re.compile(rf"(?:array\(|tensor\()?[\[{{(][\[\s]*(?:np\.\w+\()?['\"]?{_NUMBER}|(?:{_NUMBER}[,;\s]+){{4}}\S")
+_VECTOR = re.compile(
+    rf"(?:array\(|tensor\()?[\[{{][\[\s]*(?:np\.\w+\()?['\"]?{_NUMBER}"  # [1, {1, [[1, array([1, [np.float32(1
+    rf"|\(\s*{_NUMBER}\s*,"  # a tuple
+    rf"|(?:{_NUMBER}[,;\s]+){{4}}\S"  # five bare numbers or more
+)
 _BRACKETS = re.compile(r"\[[^\[\]\"\n]*\]|\{[^{}\"\n]*\}")
 # What psql, MySQL and Markdown print around the rows.
 DECORATION = re.compile(r"[-+=|:\s]*---[-+=|:\s]*|\s*\(\d+ rows?\)\s*|\d+ rows? in set.*|COPY \d+|\\\.|Time: .* ms.*")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from pairclust.formats.columns import Table, to_numbers, to_texts, unescape_form
 from pairclust.formats.dimensions import find_dimensions
 from pairclust.formats.files import JSON_SUFFIXES
 from pairclust.formats.gaps import Gaps, face_rows, without_gaps
-from pairclust.formats.headers import TRUE_COLUMNS
+from pairclust.formats.headers import TRUE_COLUMNS, plain
 from pairclust.formats.layout import is_number
 from pairclust.formats.places import PLACE_COLUMNS
 from pairclust.formats.roles import find_roles
@@ -24,6 +24,7 @@ from pairclust.formats.vectors import BadCell, read_matrix
 from pairclust.settings import Reading
 
 _NUMERIC = (*PLACE_COLUMNS[1:], "confidence")
+_SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
 _LONGEST = 4096  # characters in an id, a label or a path
 
 
@@ -41,8 +42,8 @@ def read_face_table(path: Path, reading: Reading) -> dict[str, Any]:
     parts = _settle_ids({role: values[kept] for role, values in parts.items()})
     if not filled.any():
         raise InputError("no row holds an embedding. Export the faces again.")
-    if "ids" in parts and (blank := _blank(parts["ids"])).any():
-        raise InputError(f"row {blank.argmax():,} (counting from 0) has no id. Give it one, or use --id-column none.")
+    if "ids" in parts:
+        _check_ids(parts["ids"], table.delimited)
     empty = np.flatnonzero(~filled[kept])
     gaps = Gaps(empty, parts["ids"][empty] if "ids" in parts else None) if len(empty) else None
     parts = {role: without_gaps(values, gaps) for role, values in parts.items()}
@@ -96,8 +97,8 @@ def _gather(
     """One pass over the table, which gives each role's column and puts the embeddings on `stack`."""
     places = list(dict.fromkeys(roles.values()))
     pieces: list[list[pa.Array]] = [[] for _ in places]
-    batches = table.batches([*places, *dimensions])
-    with ThreadPoolExecutor(1) as reader:  # the next batch is read while this one is turned into numbers
+    # The next batch is read while this one is turned into numbers.
+    with closing(table.batches([*places, *dimensions])) as batches, ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, batches, None)
         while batch := coming.result():
             coming = reader.submit(next, batches, None)
@@ -144,6 +145,13 @@ def _settle_ids(parts: dict[str, np.ndarray]) -> dict[str, Any]:
         if len(set(texts)) == len(texts) and not counts and not any(map(MISSING.fullmatch, texts)):
             parts["ids"] = key
     return parts
+
+
+def _check_ids(ids: np.ndarray, delimited: bool) -> None:
+    if (blank := _blank(ids)).any():
+        raise InputError(f"row {blank.argmax():,} (counting from 0) has no id. Give it one, or use --id-column none.")
+    if delimited and plain(last := str(ids[-1])) in _SUMMARIES:
+        raise InputError(f"the last row is called {last!r}, and looks like a summary. Remove it, or rename the face.")
 
 
 def _check_rows(embeddings: np.ndarray, rows: np.ndarray) -> None:
