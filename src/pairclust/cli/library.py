@@ -62,7 +62,8 @@ def add(
     faces = load_faces(source, labels, reading, embedding, compute)
     counts = library.add(faces, names=names, embedder=embedder, model=classifier, search=search, compute=compute)
     always = "added", "known", "faces", "people"
-    print_figures({what: count for what, count in counts._asdict().items() if count or what in always})
+    figures = {"rows without an embedding": len(faces.gaps.rows) if faces.gaps else 0, **counts._asdict()}
+    print_figures({what: count for what, count in figures.items() if count or what in always})
 
 
 def export(

@@ -5,7 +5,6 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from pairclust.compute import Pool
 from pairclust.errors import InputError
 from pairclust.formats import Faces, about
 from pairclust.knn.codes import as_matrix, encode
@@ -17,10 +16,10 @@ from pairclust.library.roll import Roll
 from pairclust.library.views import Added
 from pairclust.link import Model, bundled_model
 from pairclust.link.clustering import check_job
-from pairclust.settings import Search
+from pairclust.settings import Compute, Search
 
 
-def encoded(faces: Faces | np.ndarray, embedder: str | None, pool: Pool) -> tuple[Faces, np.ndarray]:
+def encoded(faces: Faces | np.ndarray, embedder: str | None, compute: Compute) -> tuple[Faces, np.ndarray]:
     """The input as Faces, checked, and its codes."""
     faces = faces if isinstance(faces, Faces) else Faces(as_matrix(faces))
     with about(faces.sources[0]) if faces.sources else nullcontext():
@@ -29,7 +28,8 @@ def encoded(faces: Faces | np.ndarray, embedder: str | None, pool: Pool) -> tupl
         for name in "ids", "labels", "photos":
             if (column := getattr(faces, name)) is not None and np.shape(column) != (len(faces),):
                 raise InputError(f"the {name} have shape {np.shape(column)}. Give {len(faces):,}, one a face.")
-        return faces, encode(faces.embeddings, pool) if len(faces) else np.empty((0, 0), np.int16)
+        with linking.small_pool(compute) as pool:
+            return faces, encode(faces.embeddings, pool) if len(faces) else np.empty((0, 0), np.int16)
 
 
 def check_request(faces: Faces, names: bool, model: Model | None) -> None:
@@ -48,9 +48,11 @@ def add(
     embedder: str | None,
     model: Model | None,
     search: Search,
-    pool: Pool,
+    compute: Compute,
 ) -> Added:
     store, overruled = roll.store, 0
+    if not len(faces):
+        return Added(0, 0, 0, 0, 0, *_totals(roll))
     intake.check_kind(store, faces, embedder, adding=True)
     if store.fact("model") is None:
         store.note(model=(model or bundled_model()).to_bytes(), salt=os.urandom(16), runs=0)
@@ -62,7 +64,7 @@ def add(
     if len(found.new):
         intake.enter(roll, faces, found)
         store.append("embeddings", codes if len(found.new) == len(codes) else codes[found.new])
-        linking.link_new(roll, len(found.new), search, pool)
+        linking.link_new(roll, len(found.new), search, compute)
         _finish_run(roll)
     moved, refused = intake.update_places(store, faces, found), np.flatnonzero(found.rows == intake.FORGOTTEN)
     if names and faces.labels is not None:
@@ -74,19 +76,25 @@ def add(
         from pairclust.embed import forget_faces
 
         forget_faces([found.ids[at] for at in refused])
-    known, people = len(faces) - len(found.new) - len(refused), np.count_nonzero(np.bincount(roll.people + 1)[1:])
-    return Added(len(found.new), known, len(refused), moved, overruled, int(roll.present.sum()), int(people))
+    known = len(faces) - len(found.new) - len(refused)
+    return Added(len(found.new), known, len(refused), moved, overruled, *_totals(roll))
 
 
-def rebuild(roll: Roll, model: Model | None, search: Search, pool: Pool) -> None:
+def _totals(roll: Roll) -> tuple[int, int]:
+    """How many faces there are, and how many people."""
+    return int(roll.present.sum()), int(np.count_nonzero(np.bincount(roll.people + 1)[1:]))
+
+
+def rebuild(roll: Roll, model: Model | None, search: Search, compute: Compute) -> None:
     if not len(roll):
         raise InputError("the library has no faces yet. Add some first.")
     if model:
         roll.store.note(model=model.to_bytes())
-    linking.relink(roll, search, pool)
+    linking.relink(roll, search, compute)
     _finish_run(roll)
 
 
 def _finish_run(roll: Roll) -> None:
-    assign_people(roll, History(roll).weights())
+    history = History(roll)
+    assign_people(roll, history.binding(history.weights(), history.names()))
     roll.store.note(runs=roll.store.fact("runs") + 1)

@@ -108,5 +108,5 @@ def name_by_labels(roll: Roll, faces: np.ndarray, labels: np.ndarray, texts: np.
                 roll.people[free], weights[free], changed = owners[key], 1, True
             overruled += int((roll.people[rows] != owners.get(key, NOBODY - 1)).sum())
         if changed:
-            assign_people(roll, weights)
+            assign_people(roll, history.binding(weights, names))
     return overruled

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from pairclust.compute import Pool
+from pairclust.embed import forget_faces
 from pairclust.library.history import History
 from pairclust.library.intake import look_up, tombstones
 from pairclust.library.linking import unlink
 from pairclust.library.roll import NOBODY, Roll
+from pairclust.settings import Compute
 
 
 def with_copies(roll: Roll, faces: np.ndarray) -> np.ndarray:
@@ -17,9 +18,7 @@ def with_copies(roll: Roll, faces: np.ndarray) -> np.ndarray:
     return suspects[[codes[face].tobytes() in wanted for face in suspects]]
 
 
-def forget(roll: Roll, faces: np.ndarray, pool: Pool) -> None:
-    from pairclust.embed import forget_faces
-
+def forget(roll: Roll, faces: np.ndarray, compute: Compute) -> None:
     store, codes = roll.store, roll.store.array("embeddings")
     ids = dict(look_up(store, "id", "row", faces.tolist()))
     hashes = [(mark,) for row, face_id in ids.items() for mark in tombstones(store, face_id, codes[row])]
@@ -27,6 +26,6 @@ def forget(roll: Roll, faces: np.ndarray, pool: Pool) -> None:
     store.db.executemany("DELETE FROM faces WHERE row = ?", [(row,) for row in ids])
     History(roll).erase(faces)
     roll.people[faces], roll.photos[faces] = NOBODY, -1
-    unlink(roll, faces, pool)
+    unlink(roll, faces, compute)
     store.note(erasing=faces.astype("<i4").tobytes())
     forget_faces(list(ids.values()))  # before the commit, because nothing knows the ids after it

@@ -35,6 +35,11 @@ class History:
         people = np.array([person for person, name in latest.items() if name], np.int32)
         return {person: latest[person] for person in people[np.isin(people, self.roll.people)].tolist()}
 
+    def binding(self, weights: np.ndarray, names: dict[int, str]) -> np.ndarray:
+        """`weights`, with pins for any named person whose own have all been forgotten."""
+        loose = np.isin(self.roll.people, np.setdiff1d(np.array(list(names), int), self.roll.people[weights > 0]))
+        return np.where(loose, np.float32(1), weights)
+
     @contextmanager
     def step(self, action: str) -> Iterator[tuple[np.ndarray, dict[int, str]]]:
         """Record what the block does to the weights and the names that it is given, and to `roll.people`."""
@@ -57,11 +62,12 @@ class History:
         step, action, runs, pins = *last[:3], np.frombuffer(last[3], PIN)
         for table in "steps", "names":
             self.db.execute(f"DELETE FROM {table} WHERE step = ?", (step,))
-        people, weights, stale = self.roll.people, self.weights(), runs != self.store.fact("runs")
-        if stale:  # faces that came to these people since must not outvote the earlier ones on who keeps an id
-            people[(weights == 0) & np.isin(people, people[pins["face"]])] = NOBODY
-        people[pins["face"]] = pins["before"]
-        if stale:
+        people, touched = self.roll.people, np.isin(self.roll.people, self.roll.people[pins["face"]])
+        people[pins["face"]], touched[pins["face"]] = pins["before"], False
+        if runs != self.store.fact("runs"):
+            weights = self.binding(self.weights(), self.names())
+            # Faces that came to these people since must not outvote the earlier ones on who keeps an id.
+            people[touched & (weights == 0)] = NOBODY
             assign_people(self.roll, weights)
         return action
 

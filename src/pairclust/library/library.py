@@ -56,24 +56,21 @@ class Library:
         With `names`, labels act as names. `embedder` says what made embeddings that do not say so themselves.
         `model` is for a new library only.
         """
-        from pairclust.compute import open_pool
         from pairclust.library import adding
 
-        with open_pool(compute) as pool:
-            faces, codes = adding.encoded(faces, embedder, pool)
-            adding.check_request(faces, names, model)
-            with about(self.path):
-                folder.create(self.path)
-            with self._changing() as roll:
-                return adding.add(roll, faces, codes, names, embedder, model, search, pool)
+        faces, codes = adding.encoded(faces, embedder, compute)
+        adding.check_request(faces, names, model)
+        with about(self.path):
+            folder.create(self.path)
+        with self._changing() as roll:
+            return adding.add(roll, faces, codes, names, embedder, model, search, compute)
 
     def rebuild(self, model: "Model | None" = None, search: Search = Search(), compute: Compute = Compute()) -> None:
         """Cluster everything again, with `model` from now on if one is given."""
-        from pairclust.compute import open_pool
         from pairclust.library import adding
 
-        with open_pool(compute) as pool, self._changing(afresh=True) as roll:
-            adding.rebuild(roll, model, search, pool)
+        with self._changing(afresh=True) as roll:
+            adding.rebuild(roll, model, search, compute)
 
     def name(self, person: int, name: str) -> None:
         """Name a person, or take the name away with an empty one."""
@@ -97,32 +94,29 @@ class Library:
 
     def forget(self, *, face: str | int | None = None, person: int | None = None, compute: Compute = Compute()) -> int:
         """Erase one face or one person for good. Returns how many faces that was, exact copies included."""
-        from pairclust.compute import open_pool
         from pairclust.library import forgetting
 
         if (face is None) == (person is None):
             raise InputError("say what to forget: either a face or a person.")
-        with open_pool(compute) as pool, self._changing(afresh=True) as roll:
+        with self._changing(afresh=True) as roll:
             if person is None:
                 faces = np.array([intake.row_of(roll.store, face)])
             else:
                 faces = corrections.faces_of(roll, int(person))
             faces = forgetting.with_copies(roll, faces)
-            forgetting.forget(roll, faces, pool)
+            forgetting.forget(roll, faces, compute)
         return len(faces)
 
     def search(
         self, faces: Faces | np.ndarray, *, embedder: str | None = None, compute: Compute = Compute()
     ) -> list[Match]:
         """Who each face is. It changes nothing."""
-        from pairclust.compute import open_pool
         from pairclust.library import adding, searching
 
-        with open_pool(compute) as pool:
-            faces, codes = adding.encoded(faces, embedder, pool)
-            with reading(self.path) as store:
-                intake.check_kind(store, faces, embedder, adding=False)
-                return searching.search(Roll(store), codes, pool)
+        faces, codes = adding.encoded(faces, embedder, compute)
+        with reading(self.path) as store:
+            intake.check_kind(store, faces, embedder, adding=False)
+            return searching.search(Roll(store), codes, compute)
 
     def people(self) -> list[Person]:
         """Everyone, the largest first."""

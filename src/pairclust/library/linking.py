@@ -1,8 +1,10 @@
 """Runs the linking on a library's arrays, and stores what it leaves."""
 
+from contextlib import AbstractContextManager
+
 import numpy as np
 
-from pairclust.compute import Pool
+from pairclust.compute import Pool, open_pool
 from pairclust.knn.extend import Lists
 from pairclust.library.roll import Roll
 from pairclust.library.store import Store
@@ -10,12 +12,17 @@ from pairclust.link import Model
 from pairclust.link.clustering import check_job
 from pairclust.link.growing import Linked, compacted, grow, link_all
 from pairclust.link.growing.state import SUMMARY
-from pairclust.settings import Search
+from pairclust.settings import Compute, Search
 
 WHOLE_UP_TO = 30_000  # faces; so few are all clustered again at each add, which takes a few seconds
 LARGE_ADD = 0.2  # of the library: linking so many costs about as much as clustering everything
 GROWTH = 2  # everything is also clustered again once the library has doubled, which measures its scale anew
-STALE_SUMMARIES = 2**16  # superseded ones that are put up with, beyond one for each that counts
+ARRIVALS, STALE_SUMMARIES = 4, 0.1  # for each face; beyond that the graph is written afresh, so that adds stay quick
+
+
+def small_pool(compute: Compute) -> AbstractContextManager[Pool]:
+    """For work that is done before a GPU or a Dask cluster would be ready."""
+    return open_pool(Compute("cpu", compute.threads))
 
 
 def model_of(store: Store) -> Model:
@@ -41,14 +48,15 @@ def _save(roll: Roll, linked: Linked, afresh: bool) -> None:
     roll.store.note(unit=linked.unit)
 
 
-def relink(roll: Roll, search: Search, pool: Pool) -> None:
+def relink(roll: Roll, search: Search, compute: Compute) -> None:
     """Cluster every face that has a record. They are taken by id, so that the order of their arrival does not count."""
     store, model = roll.store, model_of(roll.store)
     rows = store.db.execute("SELECT row FROM faces ORDER BY length(id), id")
     order = np.fromiter((row for (row,) in rows), np.int32)
     check_job(len(order), store.fact("dim"), model)
     if len(order):
-        linked = link_all(store.array("embeddings"), order, roll.photos, model, search, pool)
+        with open_pool(compute) as pool:
+            linked = link_all(store.array("embeddings"), order, roll.photos, model, search, pool)
     else:
         none, lists = np.full(len(roll), -1), Lists(np.empty((len(roll), 0), int), np.empty((0, 2), int))
         linked = Linked(none, none, none, lists, np.empty(0, SUMMARY), store.array("centres")[:0], 1.0)
@@ -56,24 +64,27 @@ def relink(roll: Roll, search: Search, pool: Pool) -> None:
     store.note(linked=len(order))
 
 
-def link_new(roll: Roll, fresh: int, search: Search, pool: Pool) -> None:
+def link_new(roll: Roll, fresh: int, search: Search, compute: Compute) -> None:
     """Link the last `fresh` faces."""
     store, count, model = roll.store, len(roll) - fresh, model_of(roll.store)
     total, in_graph = int(roll.present.sum()) + fresh, int((roll.leads == np.arange(len(roll))).sum())
     small = total <= WHOLE_UP_TO or in_graph <= 2 * model.k or store.array("lists").shape[1] < model.k
     if small or fresh > LARGE_ADD * total or total > GROWTH * store.fact("linked"):
-        return relink(roll, search, pool)
+        return relink(roll, search, compute)
     codes, linked = store.array("embeddings"), load(roll, count)
-    _save(roll, grow(linked, codes[:count], codes[count:], roll.photos, model, search, pool), afresh=False)
-    if len(linked.summaries) > 2 * np.count_nonzero(linked.cells.sizes) + STALE_SUMMARIES:
-        _save(roll, compacted(load(roll), codes, np.empty(0, int), pool), afresh=True)
+    stale = len(linked.summaries) - np.count_nonzero(linked.cells.sizes)
+    with small_pool(compute) as pool:
+        _save(roll, grow(linked, codes[:count], codes[count:], roll.photos, model, search, pool), afresh=False)
+        if len(linked.lists.arrivals) > ARRIVALS * count or stale > STALE_SUMMARIES * count:
+            _save(roll, compacted(load(roll), codes, np.empty(0, int), pool), afresh=True)
     return None
 
 
-def unlink(roll: Roll, faces: np.ndarray, pool: Pool) -> None:
+def unlink(roll: Roll, faces: np.ndarray, compute: Compute) -> None:
     """Take out of every list and centroid these `faces`, whose records are gone."""
     linked = load(roll)
     if len(linked.cells.members) - len(faces) <= 2 * model_of(roll.store).k:
-        relink(roll, Search(), pool)
+        relink(roll, Search(), compute)
     else:
-        _save(roll, compacted(linked, roll.store.array("embeddings"), faces, pool), afresh=True)
+        with small_pool(compute) as pool:
+            _save(roll, compacted(linked, roll.store.array("embeddings"), faces, pool), afresh=True)

@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from pairclust.compute import Pool
 from pairclust.library import linking
 from pairclust.library.history import History
 from pairclust.library.intake import look_up
 from pairclust.library.roll import NOBODY, Roll
 from pairclust.library.views import Match
 from pairclust.link.growing import recognise
+from pairclust.settings import Compute
 
 
-def search(roll: Roll, queries: np.ndarray, pool: Pool) -> list[Match]:
+def search(roll: Roll, queries: np.ndarray, compute: Compute) -> list[Match]:
     if not roll.present.any():
         return [Match(None, None, 1.0, None)] * len(queries)
     store, codes, names = roll.store, roll.store.array("embeddings"), History(roll).names()
-    faces, confidence = recognise(linking.load(roll), codes, queries, linking.model_of(store), pool)
+    with linking.small_pool(compute) as pool:
+        faces, confidence = recognise(linking.load(roll), codes, queries, linking.model_of(store), pool)
     # The graph has one face for each set of copies, and a correction may have given another of them to someone else.
     parted = roll.leads[roll.present & (roll.people != roll.people[roll.leads])]
     for at in np.flatnonzero(np.isin(faces, parted)):

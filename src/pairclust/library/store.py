@@ -77,7 +77,7 @@ class Store:
         generation, rows, width = found or (0, 0, 0)
         return self.folder / f"{name}-{generation}.bin", generation, rows, width
 
-    def _lengths(self) -> dict[Path, int]:
+    def lengths(self) -> dict[Path, int]:
         """The bytes that count in each file that counts. None of them may be missing."""
         lengths = {}
         for (name,) in self.db.execute("SELECT name FROM arrays").fetchall():
@@ -89,7 +89,7 @@ class Store:
 
     def tidy(self) -> None:
         """Remove what a failed or a finished change left behind, and finish any erasing. It can be done twice."""
-        lengths = self._lengths()
+        lengths = self.lengths()
         for path in self.folder.iterdir():
             if path not in lengths and ARRAY_FILE.fullmatch(path.name):
                 path.unlink()
@@ -132,7 +132,7 @@ def _connect(folder: Path, create: bool) -> Iterator[sqlite3.Connection]:
     path = private(folder / RECORDS) if create else folder / RECORDS
     with closing(sqlite3.connect(path if path.exists() else ":memory:", PATIENCE, isolation_level=None)) as db:
         # Without spilling, readers are shut out only during the commit. No temporary file may hold a name.
-        for pragma in "secure_delete = ON", "cache_spill = OFF", "temp_store = MEMORY", "synchronous = FULL":
+        for pragma in "secure_delete = ON", "cache_spill = OFF", "temp_store = MEMORY", "synchronous = EXTRA":
             db.execute(f"PRAGMA {pragma}")
         if db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
             yield db
@@ -177,5 +177,5 @@ def reading(folder: Path) -> Iterator[Store]:
                 with suppress(InputError), writing(folder, wait=0):
                     pass
             db.execute("BEGIN")
-            store._lengths()
+            store.lengths()
             yield store

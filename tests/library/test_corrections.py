@@ -1,0 +1,155 @@
+import numpy as np
+import pytest
+
+from pairclust import InputError
+from pairclust.formats import Faces
+from pairclust.library import Library
+from pairclust.library.roll import Roll
+from pairclust.library.store import writing
+
+
+def later_runs(library, crowd):
+    for rows in slice(400, 500), slice(500, 600):
+        library.add(crowd.faces(rows))
+        yield
+    library.rebuild()
+    yield
+
+
+def labelled(crowd, names):
+    texts, codes = np.unique(list(names.values()), return_inverse=True)
+    return crowd.faces(list(names), labels=codes, names=texts)
+
+
+def test_a_merge_holds_and_takes_in_new_faces_of_both(library, crowd, look, either_way):
+    who = look.who(library)
+    first, second = who[crowd.of(0)[0]], who[crowd.of(1)[0]]
+    library.name(second, "Person A")
+    assert library.merge(first, second) == second
+    for _ in later_runs(library, crowd):
+        assert {person for row, person in look.who(library).items() if crowd.y[row] < 2} == {second}
+    assert library.snapshot().names == {second: "Person A"}
+
+
+@pytest.mark.parametrize("to", ["new", "nobody", "another"])
+def test_a_removed_face_never_returns(library, crowd, look, either_way, to):
+    (face, *mates), who = crowd.of(0), look.who(library)
+    target = library.move(f"face-{face}", who[crowd.of(1)[0]] if to == "another" else to)
+    for _ in later_runs(library, crowd):
+        now = look.who(library)
+        assert now[face] == target != who[face]
+        assert {now[row] for row in mates if row in now} == {who[face]}
+    assert library.search(crowd.x[[face]])[0].person == (None if to == "nobody" else target)
+
+
+def test_different_names_part_one_cluster_for_good(library, crowd, look, either_way):
+    a, b, *_ = crowd.of(0)
+    library.add(labelled(crowd, {a: "Person A", b: "Person B"}), names=True)
+    for _ in later_runs(library, crowd):
+        who, names = look.who(library), library.snapshot().names
+        assert (names[who[a]], names[who[b]]) == ("Person A", "Person B")
+    with pytest.raises(InputError, match="different names"):
+        library.merge(who[a], who[b])
+    library.name(who[b], "")
+    assert library.merge(who[b], who[a]) == who[a]
+
+
+def test_labels_are_names_only_on_request_and_spread(library, crowd, look):
+    before = look.who(library)
+    faces = labelled(crowd, {crowd.of(0)[-1]: "Person A", crowd.of(1)[0]: "Person B", crowd.of(2)[0]: "person  b"})
+    library.add(faces)
+    assert library.snapshot().names == {}
+    library.add(faces, names=True)
+    who, names, files = look.who(library), library.snapshot().names, look.files(library)
+    assert sorted(names.values()) == ["Person A", "Person B"] and who[crowd.of(0)[0]] == before[crowd.of(0)[0]]
+    assert all(names.get(who[row]) == {0: "Person A", 1: "Person B", 2: "Person B"}.get(crowd.y[row]) for row in who)
+    library.add(faces, names=True)
+    assert look.files(library) == files
+    library.undo()
+    assert library.snapshot().names == {} and before.items() <= look.who(library).items()
+
+
+def test_corrections_overrule_labels(library, crowd, look):
+    kept, removed, *_, later = crowd.of(0)
+    faces = labelled(crowd, {kept: "Person A", removed: "Person A"})
+    library.add(faces, names=True)
+    person = look.who(library)[kept]
+    library.move(f"face-{removed}", "new")
+    library.name(person, "Renamed")
+    assert library.add(labelled(crowd, dict.fromkeys([kept, removed, later], "Person A")), names=True).overruled == 1
+    who = look.who(library)
+    assert who[kept] == who[later] == person != who[removed] and library.snapshot().names == {person: "Renamed"}
+
+
+def test_a_name_outlives_the_face_that_brought_it(library, crowd, look):
+    a, b, *_ = crowd.of(0)
+    library.add(labelled(crowd, {a: "Person A", b: "Person B"}), names=True)
+    follower = next(row for row, person in look.who(library).items() if person == look.who(library)[a] and row != a)
+    library.forget(face=f"face-{a}")
+    library.rebuild()
+    assert library.snapshot().names[look.who(library)[follower]] == "Person A"
+
+
+def test_one_face_named_by_the_way_does_not_name_its_true_owner(tmp_path, crowd, look):
+    library, (stray, *rest) = Library(tmp_path / "library"), crowd.of(0)
+    library.add(crowd.faces(np.r_[stray, np.flatnonzero(crowd.y > 0)]))
+    host = look.who(library)[crowd.of(1)[0]]
+    with writing(library.path, 0) as store:  # a mistake of the linking's
+        roll = Roll(store)
+        roll.people[0] = host
+        roll.save()
+    library.name(host, "Person A")
+    library.add(crowd.faces(rest))
+    who = look.who(library)
+    assert who[stray] == host and host not in {who[row] for row in rest}
+
+
+def test_undo_goes_back_step_by_step(library, crowd, look):
+    who, states = look.who(library), []
+    a, b = who[crowd.of(0)[0]], who[crowd.of(1)[0]]
+    for correct in [
+        lambda: library.name(a, "Person A"),
+        lambda: library.move(f"face-{crowd.of(0)[0]}", "nobody"),
+        lambda: library.merge(a, b),
+        lambda: library.name(a, "Person B"),
+        lambda: library.move(f"face-{crowd.of(0)[0]}", "new"),
+    ]:
+        states.append(look.state(library))
+        correct()
+    used = look.who(library)[crowd.of(0)[0]]
+    for state in reversed(states):
+        library.undo()
+        assert look.state(library) == state
+    with pytest.raises(InputError, match="no correction to undo"):
+        library.undo()
+    assert library.move("face-0", "new") > used
+
+
+def test_undoing_a_merge_after_later_adds_parts_the_new_faces_too(library, crowd, look, either_way):
+    who = look.who(library)
+    people = [who[crowd.of(person)[0]] for person in (0, 1)]
+    library.merge(*people)
+    library.add(crowd.faces(slice(400, 600)))
+    assert library.undo().startswith("merging")
+    who = look.who(library)
+    assert [{who[row] for row in crowd.of(person)} for person in (0, 1)] == [{person} for person in people]
+
+
+def test_impossible_corrections_are_refused(library, look):
+    library.name(0, "Person A")
+    before = look.files(library)
+    for correct, message in [
+        (lambda: library.name(1, " person a"), "person 0 has that name"),
+        (lambda: library.name(1, "x" * 1001), "at most 1000"),
+        (lambda: library.name(1, "\x1b[2J"), "printable"),
+        (lambda: library.name(-1, "Person B"), "no person -1"),
+        (lambda: library.merge(0, 10**30), "no person"),
+        (lambda: library.merge(1, 1), "two people"),
+        (lambda: library.move("face-0' OR 1 --", "new"), "no face with the id"),
+        (lambda: library.move("face-0", "elsewhere"), "to new or to nobody"),
+        (lambda: library.forget(), "either a face or a person"),
+        (lambda: library.search(Faces(np.ones((1, 3)))), "64 dimensions"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            correct()
+    assert look.files(library) == before
