@@ -7,24 +7,19 @@ from flows.hashes import file_hashes
 from flows.params import Params
 from flows.stage import Figures
 from pairclust import iqmeans as method
-from pairclust import metrics
-from pairclust.formats import about, read_points
-from pairclust.formats.arrays import write_npz
-from pairclust.formats.labels import read_labels
-from pairclust.formats.matching import Rows, match
+from pairclust.formats import about
+from pairclust.formats.points import read_points, write_themes
 
 
 def iqmeans(params: Params, name: str) -> Figures:
     """Group a file or a folder of shards around k centroids."""
     job = params.iqmeans[name]
     sources = [job.folder / file for file in (job.points, job.labels) if file]
-    points = read_points(sources[0])
-    given = read_labels(sources[1]) if job.labels else None
+    points = read_points(sources[0], sources[1] if job.labels else None)
     with about(sources[0]):
-        truth = given and match(given.codes, given.rows, Rows(sources[0], len(points), None))
         found = method.iqmeans(points, job.k, job.quantising, params.compute)
     folder = store.IQMEANS / name
-    write_npz(store.prepared(folder / "themes.npz"), {"labels": found.labels, "centroids": found.centroids})
+    write_themes(store.prepared(folder / "themes.npz"), found, points)
     history = {"seconds": found.seconds, "k": found.counts, "sha256": file_hashes("points", sources)}
     store.save_json(folder / "history.json", history)
     return {
@@ -32,5 +27,5 @@ def iqmeans(params: Params, name: str) -> Figures:
         "final_k": len(found.centroids),
         "distortion": found.distortion,
         "seconds_per_iteration": float(np.mean(found.seconds or [0])),
-        **({} if truth is None else {"purity": metrics.purity(truth, found.labels)}),
+        **points.purity(found),
     }

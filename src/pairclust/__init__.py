@@ -4,41 +4,55 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pairclust.errors import InputError
-from pairclust.settings import Compute, Linking, Mining, Search, Training
+from pairclust.settings import Compute, Embedding, Linking, Mining, Quantising, Reading, Search, Training
 
 if TYPE_CHECKING:
-    from pairclust.estimator import PairClust
-    from pairclust.formats import Faces, encode_labels, read_faces, read_model, write_clusters, write_model
+    from pairclust.embed import embed_photos
+    from pairclust.estimator import IQMeans, PairClust
+    from pairclust.formats import Faces, encode_labels, read_faces, read_model, write_clusters, write_faces, write_model
+    from pairclust.formats.points import read_points
     from pairclust.knn import Graph, build_graph
+    from pairclust.library import Library
     from pairclust.link import Clustering, Model, Trained, cluster, learn
     from pairclust.metrics import evaluate
+    from pairclust.report import export_photos, write_report
 
 __all__ = [
     "Clustering",
     "Compute",
+    "Embedding",
     "Faces",
     "Graph",
+    "IQMeans",
     "InputError",
+    "Library",
     "Linking",
     "Mining",
     "Model",
     "PairClust",
+    "Quantising",
+    "Reading",
     "Search",
     "Trained",
     "Training",
     "build_graph",
     "cluster",
+    "embed_photos",
     "encode_labels",
     "evaluate",
+    "export_photos",
     "learn",
     "read_faces",
     "read_model",
+    "read_points",
     "write_clusters",
+    "write_faces",
     "write_model",
+    "write_report",
 ]
 
 # Imported on first use, lightest first: Numba and scikit-learn take longer to load than a small job takes to run.
-_HOMES = ("metrics", "formats", "knn", "link", "estimator")
+_HOMES = ("metrics", "formats", "knn", "link", "embed", "formats.points", "report", "library", "estimator")
 
 
 def __getattr__(name: str) -> Any:

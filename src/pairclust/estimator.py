@@ -1,19 +1,21 @@
-"""The scikit-learn clusterer."""
+"""The scikit-learn clusterers."""
 
 from dataclasses import fields
 from typing import Any, Self, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pairclust.errors import InputError
 from pairclust.formats import encode_labels, read_model
 from pairclust.formats.files import AnyPath
+from pairclust.iqmeans import Points, iqmeans, predict
 from pairclust.link import Model, cluster
-from pairclust.settings import Backend, Compute, Device, Linking, Search
+from pairclust.settings import Backend, Compute, Device, Linking, Quantising, Search
 
-Settings = TypeVar("Settings", Linking, Search, Compute)
+Settings = TypeVar("Settings", Linking, Search, Quantising, Compute)
 
 
 class PairClust(ClusterMixin, BaseEstimator):
@@ -60,20 +62,7 @@ class PairClust(ClusterMixin, BaseEstimator):
         tls_cert: str | None = Compute.tls_cert,
         tls_key: str | None = Compute.tls_key,
     ) -> None:
-        self.model = model
-        self.min_size = min_size
-        self.min_confidence = min_confidence
-        self.power = power
-        self.backend = backend
-        self.recall = recall
-        self.seed = seed
-        self.device = device
-        self.threads = threads
-        self.scheduler = scheduler
-        self.shared_dir = shared_dir
-        self.tls_ca_file = tls_ca_file
-        self.tls_cert = tls_cert
-        self.tls_key = tls_key
+        _keep(self, locals())
 
     def fit(self, X: ArrayLike, y: Any = None, photos: ArrayLike | None = None) -> Self:
         """Cluster `X`, of shape (n_faces, n_dimensions). `y` is ignored.
@@ -91,11 +80,87 @@ class PairClust(ClusterMixin, BaseEstimator):
             embeddings,
             model,
             photos=codes,
-            linking=self._settings(Linking),
-            search=self._settings(Search),
-            compute=self._settings(Compute),
+            linking=_settings(self, Linking),
+            search=_settings(self, Search),
+            compute=_settings(self, Compute),
         )
         return self
 
-    def _settings(self, group: type[Settings]) -> Settings:
-        return group(**{field.name: getattr(self, field.name) for field in fields(group)})
+
+class IQMeans(ClusterMixin, BaseEstimator):
+    """Group vectors around centroids, like k-means, for collections too large for a neighbour graph.
+
+    `X` is a matrix of any real type, which may be memory-mapped and is never copied whole, or what
+    `pairclust.read_points` returns for a file or a folder of shards.
+
+    Parameters
+    ----------
+    n_clusters : int
+        k. With `dynamic`, the number to start from.
+    dynamic, refine, iterations, codewords, window, visit, overlap, seed
+        See `pairclust.Quantising`.
+    device, threads, scheduler, shared_dir, tls_ca_file, tls_cert, tls_key
+        Where the work runs; see `pairclust.Compute`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_points,)
+        Each point's cluster. It was chosen among nearby centroids only, so `predict` may find a nearer one.
+    cluster_centers_ : ndarray of shape (k, n_dimensions)
+        The mean of each cluster. None is empty.
+    inertia_ : float
+        The sum of the squared distances from each point to the centroid of its label.
+    n_iter_ : int
+        Iterations on the grid.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        dynamic: bool = Quantising.dynamic,
+        refine: int = Quantising.refine,
+        iterations: int = Quantising.iterations,
+        codewords: int | None = Quantising.codewords,
+        window: int | None = Quantising.window,
+        visit: int | None = Quantising.visit,
+        overlap: float = Quantising.overlap,
+        seed: int = Quantising.seed,
+        device: Device = Compute.device,
+        threads: int | None = Compute.threads,
+        scheduler: str | None = Compute.scheduler,
+        shared_dir: str | None = Compute.shared_dir,
+        tls_ca_file: str | None = Compute.tls_ca_file,
+        tls_cert: str | None = Compute.tls_cert,
+        tls_key: str | None = Compute.tls_key,
+    ) -> None:
+        _keep(self, locals())
+
+    def fit(self, X: ArrayLike | Points, y: Any = None) -> Self:
+        """Cluster `X`, of shape (n_points, n_dimensions). `y` is ignored."""
+        points = self._points(X, reset=True)
+        themes = iqmeans(points, self.n_clusters, _settings(self, Quantising), _settings(self, Compute))
+        self.labels_, self.cluster_centers_ = themes.labels, themes.centroids
+        self.inertia_, self.n_iter_ = themes.distortion * len(points), len(themes.seconds)
+        return self
+
+    def predict(self, X: ArrayLike | Points) -> np.ndarray:
+        """Each point's nearest of all the centroids."""
+        check_is_fitted(self)
+        return predict(self._points(X, reset=False), self.cluster_centers_, _settings(self, Compute))
+
+    def _points(self, X: ArrayLike | Points, reset: bool) -> Points:
+        if not isinstance(X, Points):
+            return Points.of(validate_data(self, X, reset=reset, ensure_all_finite=False))
+        if reset:
+            self.n_features_in_ = X.dim
+        return X
+
+
+def _keep(estimator: BaseEstimator, arguments: dict[str, Any]) -> None:
+    """Store the constructor's arguments unchanged, as scikit-learn asks."""
+    vars(estimator).update({name: value for name, value in arguments.items() if value is not estimator})
+
+
+def _settings(estimator: BaseEstimator, group: type[Settings]) -> Settings:
+    return group(**{field.name: getattr(estimator, field.name) for field in fields(group)})

@@ -12,13 +12,7 @@ def evaluate(truth: ArrayLike, predicted: ArrayLike) -> dict[str, float]:
     Both arguments hold one integer a face. A face whose true label is -1 is left out, and a face predicted as -1 is a
     cluster of one.
     """
-    truth, predicted = _integers(truth, "true"), _integers(predicted, "predicted")
-    if len(truth) != len(predicted):
-        raise InputError(f"there are {len(predicted)} predicted labels for {len(truth)} true ones. Give one a face.")
-    known = truth >= 0
-    if not known.any():
-        raise InputError("no face has a true label, so there is nothing to score. Give labels other than -1.")
-    person, cluster = _groups(truth[known]), _groups(predicted[known])
+    person, cluster = map(_groups, _scored(truth, predicted))
     people, clusters = np.bincount(person), np.bincount(cluster)
     cell, shared = np.unique(person * len(clusters) + cluster, return_counts=True)
     cell_person, cell_cluster = np.divmod(cell, len(clusters))
@@ -32,6 +26,20 @@ def evaluate(truth: ArrayLike, predicted: ArrayLike) -> dict[str, float]:
     }
 
 
+def purity(truth: ArrayLike, predicted: ArrayLike) -> float:
+    """The share of the labelled points that have their cluster's commonest label. Both are codes below 2^31."""
+    truth, predicted = _scored(truth, predicted)
+    cells = predicted.astype(np.int64)  # built and sorted in place, as there may be a hundred million
+    cells <<= 31
+    cells |= truth
+    cells.sort()
+    ends = np.append(np.flatnonzero(cells[1:] != cells[:-1]), len(cells) - 1)
+    shared, cluster = np.diff(ends, prepend=-1), cells[ends] >> 31
+    commonest = np.maximum.reduceat(shared, np.flatnonzero(np.diff(cluster, prepend=cluster[0] - 1)))
+    alone = shared[cluster < 0]
+    return float(commonest.sum() + alone.sum() - alone.max(initial=0)) / len(cells)
+
+
 def describe(predicted: np.ndarray) -> dict[str, int]:
     """What can be said without true labels: counts of faces, clusters, clusters of one, and faces left at -1."""
     sizes = np.unique(predicted[predicted >= 0], return_counts=True)[1]
@@ -40,6 +48,17 @@ def describe(predicted: np.ndarray) -> dict[str, int]:
 
 def _counts(sizes: np.ndarray) -> dict[str, int]:
     return {"clusters": len(sizes), "singletons": int(np.count_nonzero(sizes == 1))}
+
+
+def _scored(truth: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Both labels of the faces that have a true one."""
+    truth, predicted = _integers(truth, "true"), _integers(predicted, "predicted")
+    if len(truth) != len(predicted):
+        raise InputError(f"there are {len(predicted)} predicted labels for {len(truth)} true ones. Give one a face.")
+    known = truth >= 0
+    if not known.any():
+        raise InputError("no face has a true label, so there is nothing to score. Give labels other than -1.")
+    return truth[known], predicted[known]
 
 
 def _integers(labels: ArrayLike, side: str) -> np.ndarray:

@@ -1,11 +1,11 @@
 """A pool on a Dask cluster."""
 
+import io
 import pickle
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -19,6 +19,7 @@ from pairclust.settings import Compute
 T = TypeVar("T")
 
 PATIENCE = 30  # seconds to wait for the scheduler, and for a first worker
+BATCH_BYTES = 2**20  # tasks that bring so much data are worth sending alone
 
 
 class DaskPool(Pool):
@@ -35,15 +36,17 @@ class DaskPool(Pool):
     def map(
         self, function: Callable[..., T], common: tuple[Any, ...], tasks: Iterable[tuple[Any, ...]], count: int
     ) -> Iterator[T]:
-        message, rest = self._store.pack((function, common)), iter(tasks)
+        message = self._store.pack((function, common))
         size = min(max(count // (4 * self.threads), 1), 16)  # tasks a batch, to outweigh Dask's overhead
-        batches = iter(lambda: list(islice(rest, size)), [])
 
-        def submit(batch: list[tuple[Any, ...]]) -> Any:
-            return self._client.submit(_run, message, pickle.dumps(batch), pure=False)
+        def submit(batch: list[bytes]) -> Any:
+            return self._client.submit(_run, message, b"".join(batch), len(batch), pure=False)
 
-        for results in in_order(submit, self._result, batches, 3 * self.threads):
+        for results in in_order(submit, self._result, _batches(tasks, size), 3 * self.threads):
             yield from results
+
+    def sees(self, files: Sequence[Path]) -> bool:
+        return bool(files) and all(found == _stamps(files) for found in self._client.run(_stamps, files).values())
 
     def _result(self, future: Any) -> Any:
         """Wait as long as the cluster has workers; Dask alone would wait for ever."""
@@ -60,9 +63,27 @@ class DaskPool(Pool):
             ) from error
 
 
-def _run(message: bytes, batch: bytes) -> list[Any]:
-    function, common = unpack(message)
-    return [function(*common, *task) for task in pickle.loads(batch)]
+def _batches(tasks: Iterable[tuple[Any, ...]], size: int) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    for task in tasks:
+        batch.append(pickle.dumps(task))
+        if len(batch) == size or sum(map(len, batch)) > BATCH_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _run(message: bytes, batch: bytes, count: int) -> list[Any]:
+    (function, common), tasks = unpack(message), io.BytesIO(batch)
+    return [function(*common, *pickle.load(tasks)) for _ in range(count)]
+
+
+def _stamps(files: Sequence[Path]) -> list[tuple[int, int]] | None:
+    """Sizes and times, which tell a shared file from another of the same name."""
+    with suppress(OSError):
+        return [(found.st_size, int(found.st_mtime)) for found in map(Path.stat, files)]
+    return None
 
 
 def _inspect(folder: str, device: str) -> tuple[bool, str]:

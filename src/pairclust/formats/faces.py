@@ -19,7 +19,7 @@ from pairclust.formats.places import Places, places_in
 from pairclust.formats.raw import find_meta, read_bin, read_fvecs
 from pairclust.settings import Reading
 
-_ARRAY_SUFFIXES = (".npy", ".npz", ".bin", ".fvecs")
+ARRAY_SUFFIXES = (".npy", ".npz", ".bin", ".fvecs")
 _UNNAMED = Path("the input")
 
 
@@ -57,16 +57,20 @@ def read_faces(path: AnyPath, labels: AnyPath | None = None, dim: int | None = N
     `columns` are the other fields of `Reading`, for a table whose header does not say what each column is.
     Rows that hold no embedding are logged as a warning, and listed in `gaps`.
     """
-    path, reading = Path(path), Reading(dim, **columns)
+    faces = read_faces_quietly(Path(path), labels, Reading(dim, **columns))
+    _report_gaps(faces)
+    return faces
+
+
+def read_faces_quietly(path: Path, labels: AnyPath | None, reading: Reading) -> Faces:
     with about(path):
-        suffix = check_input(path, (*_ARRAY_SUFFIXES, *TABLE_SUFFIXES, ".txt"))
+        suffix = check_input(path, (*ARRAY_SUFFIXES, *TABLE_SUFFIXES, ".txt"))
         if labels is None and suffix == ".bin":
             labels = find_meta(path)
         given = None if labels is None else read_labels(Path(labels))
         faces = _assemble(path, _read(path, suffix, given, reading))
-        _check_shape(faces.embeddings, dim)
+        _check_shape(faces.embeddings, reading.dim)
         _check_ids(faces, suffix)
-        _report_gaps(faces)
         return with_labels(faces, given)
 
 
@@ -105,7 +109,7 @@ def rows_of(faces: Faces) -> Rows:
 
 
 def _read(path: Path, suffix: str, labels: Labels | None, reading: Reading) -> dict[str, Any]:
-    if suffix not in _ARRAY_SUFFIXES:
+    if suffix not in ARRAY_SUFFIXES:
         from pairclust.formats.tables import read_face_table
 
         return read_face_table(path, reading)
