@@ -61,7 +61,9 @@ def to_numbers(column: pa.Array, missing: float = np.nan) -> np.ndarray:
 
 def to_texts(column: pa.Array) -> list[str]:
     """The cells as text, which is empty for a null."""
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+    if pa.types.is_floating(column.type):  # whole numbers with gaps, as pandas stores them
+        return ["" if cell is None else str(cell).removesuffix(".0") for cell in column.to_pylist()]
+    if pa.types.is_integer(column.type):
         column = column.cast(pa.string())
     return [cell if type(cell) is str else _text(cell) for cell in column.to_pylist()]
 

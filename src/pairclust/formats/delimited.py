@@ -4,21 +4,24 @@ import codecs
 import os
 import weakref
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from threading import Event
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from pairclust.errors import InputError
-from pairclust.formats.columns import SAMPLE_ROWS, Batches, Table, text_array
+from pairclust.formats.columns import SAMPLE_ROWS, Batches, Table, text_array, to_arrow, to_numbers
 from pairclust.formats.files import decode
-from pairclust.formats.layout import DECORATION, Layout, find_layout
+from pairclust.formats.layout import DECORATION, NO_SEPARATOR, Layout, find_layout, is_number
 
 _BLOCK = 2**22  # bytes, and so the longest row
 _PATIENCE = 2  # seconds
+_FEWEST_NUMBERS = 4  # in a header of numbers, for a row that equals it not to be a face
 
 
 def open_delimited(path: Path) -> Table:
@@ -66,6 +69,40 @@ def _count_lines(path: Path) -> int:
 
 
 def _batches(path: Path, layout: Layout, start: int, width: int, places: Sequence[int]) -> Batches:
+    with closing((_spaced if layout.separator == " " else _separated)(path, layout, start, width, places)) as batches:
+        for columns in batches:
+            yield _without_header(columns, [layout.header.cells[at] for at in places]) if layout.header else columns
+
+
+def _without_header(columns: list[pa.Array], names: Sequence[str]) -> list[pa.Array]:
+    """Files that were joined repeat their header, and `0,1,2` would pass for a face."""
+    if len(names) < _FEWEST_NUMBERS and all(map(is_number, names)):
+        return columns
+    same = np.ones(len(columns[0]), bool)
+    for column, name in zip(columns, names, strict=True):
+        same &= to_numbers(pc.equal(column, text_array([name])[0]).cast(pa.uint8())) > 0
+        if not same.any():
+            return columns
+    return [column.take(to_arrow(np.flatnonzero(~same))) for column in columns]
+
+
+def _spaced(path: Path, layout: Layout, start: int, width: int, places: Sequence[int]) -> Batches:
+    """Any run of spaces separates two cells, which Arrow's parser cannot be told."""
+    done = 0
+    with closing(_separated(path, layout._replace(separator=NO_SEPARATOR), start, 1, [0])) as batches:
+        for (lines,) in batches:
+            trimmed = pc.ascii_trim_whitespace(lines)
+            rows = pc.ascii_split_whitespace(trimmed)
+            counts = to_numbers(pc.list_value_length(rows))
+            filled = to_numbers(pc.binary_length(trimmed)) > 0
+            for row in np.flatnonzero(filled & (counts != width))[:1]:
+                raise _ragged(layout, done + row + 1, counts[row], width)
+            cells, starts = rows.flatten(), (np.cumsum(counts) - counts)[filled]
+            done += len(lines)
+            yield [cells.take(to_arrow(starts + place)) for place in places]
+
+
+def _separated(path: Path, layout: Layout, start: int, width: int, places: Sequence[int]) -> Batches:
     """Every cell comes as text, so that `007` stays as it is and a bad number can be traced to its row."""
     if start == path.stat().st_size:
         return

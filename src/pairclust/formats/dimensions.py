@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +11,13 @@ from pairclust.errors import InputError
 from pairclust.formats.codes import MISSING
 from pairclust.formats.columns import Table, is_list, is_text, to_texts
 from pairclust.formats.headers import VECTOR_COLUMNS, is_index, plain
-from pairclust.formats.layout import is_number, is_vector
+from pairclust.formats.layout import is_number, is_quantity, is_vector
 from pairclust.formats.roles import listed, named
 from pairclust.formats.vectors import read_matrix
 
 _NUMBERED = re.compile(r"(\D*?)(\d+)")
 _NOT_EMBEDDINGS = re.compile(r"box|landmark|kps|keypoint|point|pose|rect|location|area|score|^lmk?$")
 _FEWEST = 16  # dimensions, to be preferred to another candidate
-_EDGE = 6  # columns at either end of a run that may be something else: a box, a score and an id
 
 
 def find_dimensions(table: Table, asked: str | None, taken: Collection[int]) -> list[int]:
@@ -33,9 +31,7 @@ def find_dimensions(table: Table, asked: str | None, taken: Collection[int]) -> 
     elif not candidates:
         candidates = {"": _between_text(table, free)}
     places = _best(table, candidates)
-    if len(places) > 1 and all(table.names[place].isdigit() for place in places):
-        return _without_strangers(table, places)
-    return places
+    return places[1:] if not table.headed and len(places) > 2 and _counts_rows(table.sample[places[0]]) else places
 
 
 def _as_asked(table: Table, asked: str, taken: Collection[int]) -> list[int]:
@@ -90,7 +86,7 @@ def _between_text(table: Table, free: Sequence[int]) -> list[int]:
 
     def numeric(place: int) -> bool:
         cells = _filled_cells(table.sample[place])
-        return 2 * sum(is_number(cell) and not re.match(r"\s*0\d", cell) for cell in cells) > len(cells)
+        return 2 * sum(map(is_quantity, cells)) > len(cells)
 
     first, last = (next(filter(numeric, places), None) for places in (free, reversed(free)))
     return [] if first is None or last in (None, first) else [place for place in free if first <= place <= last]
@@ -105,7 +101,7 @@ def _best(table: Table, candidates: dict[str, list[int]]) -> list[int]:
     for chosen in (list(likely.values()), known, large):
         if len(chosen) == 1:
             return chosen[0]
-    choices = " or ".join(_option(table, places) for places in likely.values())
+    choices = " or ".join(as_option(table, places) for places in likely.values())
     raise InputError(f"the embeddings could be {choices}. Choose with --embedding-columns.")
 
 
@@ -115,44 +111,13 @@ def _size(table: Table, places: Sequence[int]) -> int:
     return max((len(re.findall(r"\d[\d.e+-]*", cell)) for cell in to_texts(table.sample[places[0]])), default=0)
 
 
-def _without_strangers(table: Table, places: list[int]) -> list[int]:
-    """Columns that have only numbers for names may begin or end with an index, a label, a score or a box."""
-    values = read_matrix([table.sample[place] for place in places]).astype(np.float64)
-    if not table.headed and len(values) > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all():
-        places, values = places[1:], values[:, 1:]
-    values = values[np.isfinite(values).mean(axis=1) > 0.5]
-    lead, trail = _strange_ends(np.nan_to_num(values, posinf=0, neginf=0)) if len(values) > 1 else (0, 0)
-    if lead or trail:
-        stranger = table.names[places[0] if lead else places[-1]]
-        raise InputError(
-            f"column {stranger} is unlike the other dimensions, and may be an id, a label, a score or a box. Use "
-            f"--embedding-columns {_option(table, places[lead : len(places) - trail])} to leave out such columns, "
-            f"or {_option(table, places)} to keep them."
-        )
-    return places
+def _counts_rows(column: pa.Array) -> bool:
+    values = read_matrix([column])[:, 0]
+    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def _strange_ends(values: np.ndarray) -> tuple[int, int]:
-    """How many columns at the start and at the end do not look like those in the middle."""
-    width = values.shape[1]
-    edge = min(_EDGE, (width - 1) // 2)
-    energy = np.cumsum(np.pad(values**2, ((0, 0), (1, 0))), axis=1)
-    for lead, trail in sorted(product(range(edge + 1), repeat=2), key=sum):
-        if np.allclose(energy[:, width - trail] - energy[:, lead], 1, atol=2e-3):  # the rows are normalised
-            return lead, trail
-    size, whole = np.abs(values).max(axis=0), (values == values.round()).all(axis=0)
-    middle = slice(edge, width - edge)
-    strange = whole & (size > 0) & ~whole[middle].any()
-    if len(values) >= 10:
-        strange |= (size > 10 * size[middle].max()) | (
-            (np.diff(values, axis=0) >= 0).all(axis=0) & values.std(0).astype(bool)
-        )
-    ends = (np.flatnonzero(flags[:edge]) for flags in (strange, strange[::-1]))
-    lead, trail = (int(found.max(initial=-1)) + 1 for found in ends)
-    return lead, trail
-
-
-def _option(table: Table, places: Sequence[int]) -> str:
+def as_option(table: Table, places: Sequence[int]) -> str:
+    """The value of --embedding-columns that chooses these columns."""
     return ":".join(table.names[place] for place in sorted({min(places), max(places)}))
 
 

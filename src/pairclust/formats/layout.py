@@ -12,7 +12,7 @@ from pairclust.formats.headers import KNOWN, plain
 
 # Commas come last, since they are also decimal marks, and stand inside vectors.
 _SEPARATORS = "\t;|,"
-_NO_SEPARATOR = "\x1f"
+NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN = 30  # rows
 _NUMBER = r"[-+\u2212]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 _ONE_NUMBER = re.compile(_NUMBER)
@@ -21,6 +21,8 @@ _VECTOR = re.compile(
     rf"|\(\s*{_NUMBER}\s*,"  # a tuple
     rf"|(?:{_NUMBER}[,;\s]+){{4}}\S"  # five bare numbers or more
 )
+# A line of numbers with spaces between them, as numpy.savetxt writes it, perhaps after an id and a label.
+_SPACED = re.compile(rf"(?:^|\r) *(?:[^\s\"(\[{{]+ +){{0,2}}(?:{_NUMBER} +){{4}}\S", re.MULTILINE)
 _BRACKETS = re.compile(r"\[[^\[\]\"\n]*\]|\{[^{}\"\n]*\}")
 # What psql, MySQL and Markdown print around the rows.
 DECORATION = re.compile(r"[-+=|:\s]*---[-+=|:\s]*|\s*\(\d+ rows?\)\s*|\d+ rows? in set.*|COPY \d+|\\\.|Time: .* ms.*")
@@ -40,6 +42,11 @@ class Layout(NamedTuple):
 
 def is_number(cell: str) -> bool:
     return bool(_ONE_NUMBER.fullmatch(cell.strip()))
+
+
+def is_quantity(cell: str) -> bool:
+    """A number that is not written as a code is, such as `007`."""
+    return is_number(cell) and not re.match(r"\s*0\d", cell)
 
 
 def is_vector(cell: str) -> bool:
@@ -71,6 +78,8 @@ def _split(text: str, separator: str, most_rows: int) -> list[Row]:
     lines, rows, start = io.StringIO(text, newline=""), [], 0
     reader = csv.reader(iter(lines.readline, ""), delimiter=separator, skipinitialspace=True)
     for cells in reader:
+        if separator == " ":
+            cells = [cell for cell in cells if cell]
         if any(cell.strip() for cell in cells) and not DECORATION.fullmatch(separator.join(cells)):
             rows.append(Row(cells, reader.line_num, start))
         start = lines.tell()
@@ -90,8 +99,10 @@ def _find_separator(text: str) -> str:
         return names, count if width > 1 else 0
 
     merits = {separator: merit(separator) for separator in _SEPARATORS if separator in text}
-    best = max(merits, key=merits.__getitem__, default=_NO_SEPARATOR)
-    return best if any(merits.get(best, ())) else _NO_SEPARATOR
+    best = max(merits, key=merits.__getitem__, default=NO_SEPARATOR)
+    if any(merits.get(best, ())):
+        return best
+    return " " if _SPACED.search(text) else NO_SEPARATOR
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, int]:
@@ -130,7 +141,8 @@ def _is_header(cells: list[str], below: list[Row]) -> bool:
     """A first row with no known name is a header if it names every column that is in use, but for an index."""
     used = [at for at in range(len(cells)) if any(row.cells[at : at + 1] not in ([], [""]) for row in below)]
     unnamed = [at for at in used if MISSING.fullmatch(cells[at].strip())]
-    return _could_be_header(cells) and unnamed == used[: len(unnamed)] and unnamed != (used or None)
+    names_any = unnamed != (used or None) or _filled(cells) > 1  # the first rows may have only an index
+    return _could_be_header(cells) and unnamed == used[: len(unnamed)] and names_any
 
 
 def _is_bare_id(cells: list[str], width: int) -> bool:

@@ -16,10 +16,11 @@ from pairclust.formats.dimensions import find_dimensions
 from pairclust.formats.files import JSON_SUFFIXES
 from pairclust.formats.gaps import Gaps, face_rows, without_gaps
 from pairclust.formats.headers import TRUE_COLUMNS, plain
-from pairclust.formats.layout import is_number
+from pairclust.formats.layout import is_number, is_quantity
 from pairclust.formats.places import PLACE_COLUMNS
 from pairclust.formats.roles import find_roles
 from pairclust.formats.stacking import Stack
+from pairclust.formats.strangers import refuse_strangers
 from pairclust.formats.vectors import BadCell, read_matrix
 from pairclust.settings import Reading
 
@@ -42,12 +43,14 @@ def read_face_table(path: Path, reading: Reading) -> dict[str, Any]:
     parts = _settle_ids({role: values[kept] for role, values in parts.items()})
     if not filled.any():
         raise InputError("no row holds an embedding. Export the faces again.")
+    embeddings = stack.matrix()
+    if len(dimensions) > 1 and not reading.embedding_columns:
+        refuse_strangers(table, dimensions, embeddings)
     if "ids" in parts:
         _check_ids(parts["ids"], table.delimited)
     empty = np.flatnonzero(~filled[kept])
     gaps = Gaps(empty, parts["ids"][empty] if "ids" in parts else None) if len(empty) else None
     parts = {role: without_gaps(values, gaps) for role, values in parts.items()}
-    embeddings = stack.matrix()
     if gaps:  # later checks would count the rows without the gaps
         _check_rows(embeddings, face_rows(len(embeddings), gaps))
     return {**parts, "embeddings": embeddings, "gaps": gaps, "embedder": table.embedder}
@@ -141,10 +144,14 @@ def _settle_ids(parts: dict[str, np.ndarray]) -> dict[str, Any]:
     parts.pop("index", None)
     if (key := parts.pop("key", None)) is not None:
         texts = [str(text).strip() for text in key.tolist()]
-        counts = all(is_number(text) and float(text.replace(",", ".")) == row for row, text in enumerate(texts))
+        counts = all(is_quantity(text) and _value(text) == row for row, text in enumerate(texts))
         if len(set(texts)) == len(texts) and not counts and not any(map(MISSING.fullmatch, texts)):
             parts["ids"] = key
     return parts
+
+
+def _value(number: str) -> float:
+    return float(number.replace(",", ".").replace("\u2212", "-"))
 
 
 def _check_ids(ids: np.ndarray, delimited: bool) -> None:

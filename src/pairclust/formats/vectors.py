@@ -38,10 +38,19 @@ def read_vectors(columns: Sequence[pa.Array]) -> Vectors:
     if is_list(column):
         return _from_lists(column)
     if is_text(column):
-        return _from_text(column.cast(pa.large_string()))
+        return _from_text(_decoded(column))
     if column.null_count < len(column):
         raise InputError(f"the embeddings' column holds {column.type}, not vectors. Name it (--embedding-columns).")
     return Vectors(np.empty(0, np.float32), np.zeros(len(column), int))
+
+
+def _decoded(column: pa.Array) -> pa.Array:
+    try:
+        return column.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        raise InputError(
+            "the embeddings are raw bytes, which do not say their type. Convert each with numpy.frombuffer first."
+        ) from None
 
 
 def read_matrix(columns: Sequence[pa.Array]) -> np.ndarray:
