@@ -119,6 +119,28 @@ def test_a_moved_photo_keeps_its_name_and_gets_its_new_path(tmp_path, crowd):
     assert names[labels[0]] == "Person A"
 
 
+def photographed(crowd, rows, spot="x50y50", box=1, noise=0):
+    """Faces with the ids that photos give: one photo each."""
+    ids, paths = (np.array([text.format(row) for row in rows], object) for text in ("{:020x}-" + spot, "/{}.jpg"))
+    places = Places(paths, np.full((len(ids), 4), box, np.float32), np.ones(len(ids), np.float32))
+    return Faces(crowd.x[rows] + noise * np.random.default_rng(0).normal(size=(len(ids), 64)), ids, places=places)
+
+
+def test_a_turned_photo_keeps_its_faces_and_gets_new_boxes_however_their_embeddings_change(tmp_path, crowd):
+    library = Library(tmp_path / "library")
+    library.add(photographed(crowd, range(100)))
+    assert library.add(photographed(crowd, [0], box=2, noise=0.1))[:4] == (0, 1, 0, 0)
+    assert library.snapshot().faces.places.boxes[:2, 0].tolist() == [2, 1]
+
+
+def test_a_face_whose_box_has_shifted_is_still_known_or_forgotten(tmp_path, crowd):
+    library = Library(tmp_path / "library")
+    library.add(photographed(crowd, range(100)))
+    library.forget(face=f"{0:020x}-x50y50")
+    assert library.add(photographed(crowd, range(100), "x49y51", noise=0.005))[:3] == (0, 99, 1)
+    assert library.add(photographed(crowd, range(2), "x52y50", noise=1))[:3] == (2, 0, 0)  # others, standing beside
+
+
 def test_photos_are_known_across_adds_unless_they_are_only_numbered(tmp_path, crowd):
     library, codes = Library(tmp_path / "library"), np.array([0, 0, 1])
     for start in 0, 3:
@@ -146,8 +168,8 @@ def test_the_smallest_libraries_work(tmp_path, crowd, rows):
     assert [match.name for match in library.search(crowd.x[[0, own[-1], stranger]])] == ["Person A", "Person A", None]
     library.forget(person=person)
     assert library.people() == [] and library.search(crowd.x[:1])[0].person is None
-    assert library.add(crowd.x[crowd.of(crowd.y[stranger])]).people == 1
-    assert library.people()[0].id > person
+    assert library.add(crowd.x[crowd.y != crowd.y[0]]).people == 29
+    assert min(other.id for other in library.people()) > person
 
 
 def test_only_a_rebuild_changes_the_model_and_ids_hold(library, crowd, look):
@@ -157,7 +179,7 @@ def test_only_a_rebuild_changes_the_model_and_ids_hold(library, crowd, look):
     assert library.add(crowd.faces(slice(400, 410)), model=other).added == 10
     state = look.files(library)
     with pytest.raises(InputError, match="64 dimensions, and the model"):
-        library.rebuild(replace(read_model(MODELS / "paper-1.safetensors"), dim=5))
+        library.rebuild(read_model(MODELS / "paper-1.safetensors"))
     assert look.files(library) == state
 
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from unittest.mock import patch
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -25,14 +25,13 @@ populated = precondition(lambda self: any(person >= 0 for person in self.who.val
 class Keeper(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.folder, self.patches = tempfile.TemporaryDirectory(), patch.object(linking, "WHOLE_UP_TO", 0)
-        self.patches.start()
+        self.folder, self.patches = tempfile.TemporaryDirectory(), pytest.MonkeyPatch()
         self.library, self.offered = Library(self.folder.name), 0
         self.who, self.names, self.forgotten, self.retired = {}, {}, set(), set()
         self.said = [({}, {})]  # after each correction: the person that each face must have, and the names
 
     def teardown(self):
-        self.patches.stop()
+        self.patches.undo()
         self.folder.cleanup()
 
     def read(self):
@@ -65,8 +64,11 @@ class Keeper(RuleBasedStateMachine):
         now = {frozenset(faces): person for person, faces in members(self.who).items()}
         assert all(now.get(frozenset(faces), person) == person for person, faces in members(before).items())
 
-    @initialize(count=st.sampled_from([1, 30, 150, 150]))
-    def start(self, count):
+    @initialize(count=st.sampled_from([1, 30, 150, 150]), spare=st.sampled_from([0, 4096]))
+    def start(self, count, spare):
+        """As a large library works, with most of its clusters closed or with all of them open."""
+        self.patches.setattr(linking, "WHOLE_UP_TO", 0)
+        self.patches.setattr(import_module("pairclust.link.growing.grow"), "SPARE", spare)
         self.add(count)
 
     @rule(count=st.integers(1, 30))

@@ -56,7 +56,7 @@ def add(
     intake.check_kind(store, faces, embedder, adding=True)
     if store.fact("model") is None:
         store.note(model=(model or bundled_model()).to_bytes(), salt=os.urandom(16), runs=0)
-    elif model and model.to_bytes() != store.fact("model"):
+    elif model and model.to_bytes() != linking.model_of(store).to_bytes():
         raise InputError("the library has another model. Change it with `pairclust library rebuild --model`.")
     store.note(dim=faces.embeddings.shape[1], embedder=embedder or faces.embedder)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pairclust.embed import forget_faces
 from pairclust.library.history import History
-from pairclust.library.intake import look_up, tombstones
+from pairclust.library.intake import look_up, possible_ids, tombstones
 from pairclust.library.linking import unlink
 from pairclust.library.roll import NOBODY, Roll
 from pairclust.settings import Compute
@@ -20,8 +20,8 @@ def with_copies(roll: Roll, faces: np.ndarray) -> np.ndarray:
 
 def forget(roll: Roll, faces: np.ndarray, compute: Compute) -> None:
     store, codes = roll.store, roll.store.array("embeddings")
-    ids = dict(look_up(store, "id", "row", faces.tolist()))
-    hashes = [(mark,) for row, face_id in ids.items() for mark in tombstones(store, face_id, codes[row])]
+    ids, salt = dict(look_up(store, "id", "row", faces.tolist())), store.fact("salt")
+    hashes = [(mark,) for row, face_id in ids.items() for mark in tombstones(salt, possible_ids(face_id), codes[row])]
     store.db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", hashes)
     store.db.executemany("DELETE FROM faces WHERE row = ?", [(row,) for row in ids])
     History(roll).erase(faces)

@@ -2,8 +2,9 @@
 
 import hashlib
 import os
-from collections import Counter
+import re
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from pairclust.library.store import Store
 
 SAME_FACE = 0.98  # the cosine down to which two embeddings under one id are one face, embedded twice
 FORGOTTEN = -1
+# The id of a face from a photo: the photo's id, and where the face is. It is part of the library's format.
+SPOT = re.compile(r"([0-9a-f]{20})-x(\d\d)y(\d\d)(?:n\d+)?")
 VARIABLES = 900  # that any SQLite takes in one statement
 
 
@@ -43,12 +46,18 @@ def face_ids(faces: Faces, codes: np.ndarray) -> list[str]:
     return ids
 
 
-def tombstones(store: Store, face_id: str, code: np.ndarray) -> tuple[bytes, ...]:
+def tombstones(salt: bytes, ids: list[str], code: np.ndarray) -> list[bytes]:
     """What is kept of a forgotten face: enough to know its id or its embedding again, and nothing to read them from."""
-    salt = store.fact("salt")
-    return tuple(
-        hashlib.blake2b(data, digest_size=16, key=salt).digest() for data in (face_id.encode(), code.tobytes())
-    )
+    marked = *(face_id.encode() for face_id in ids), code.tobytes()
+    return [hashlib.blake2b(data, digest_size=16, key=salt).digest() for data in marked]
+
+
+def possible_ids(face_id: str) -> list[str]:
+    """`face_id`, and those that a face from a photo gets if a run without the cache finds its box slightly shifted."""
+    if not (spot := SPOT.fullmatch(face_id)):
+        return [face_id]
+    (photo, x, y), shifts = spot.groups(), product((-1, 0, 1), repeat=2)
+    return [face_id, *(f"{photo}-x{int(x) + right:02}y{int(y) + down:02}" for right, down in shifts)]
 
 
 def look_up(store: Store, columns: str, key: str, values: Sequence[object]) -> list[tuple]:
@@ -92,10 +101,12 @@ def check_kind(store: Store, faces: Faces, declared: str | None, adding: bool) -
 def take_in(store: Store, ids: list[str], codes: np.ndarray) -> Intake:
     stored, buried = store.array("embeddings"), {row[0] for row in store.db.execute("SELECT hash FROM tombstones")}
     known = dict(look_up(store, "row", "id", ids)) if len(stored) else {}
-    rows, new = np.empty(len(ids), np.int64), list[int]()
+    if len(stored):
+        known |= _found_again(store, ids, codes, known)
+    rows, new, salt = np.empty(len(ids), np.int64), list[int](), store.fact("salt")
     for at, face_id in enumerate(ids):
         if face_id not in known:
-            forgotten = buried and not buried.isdisjoint(tombstones(store, face_id, codes[at]))
+            forgotten = buried and not buried.isdisjoint(tombstones(salt, [face_id], codes[at]))
             known[face_id] = FORGOTTEN if forgotten else len(stored) + len(new)
             new += [] if forgotten else [at]
         rows[at] = known[face_id]
@@ -104,7 +115,27 @@ def take_in(store: Store, ids: list[str], codes: np.ndarray) -> Intake:
     return intake
 
 
+def _alike(codes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    a, b = codes.astype(np.float32), others.astype(np.float32)
+    return np.vecdot(a, b) >= SAME_FACE * np.vecdot(a, a)
+
+
+def _found_again(store: Store, ids: list[str], codes: np.ndarray, known: dict[str, int]) -> dict[str, int]:
+    """The rows of faces from photos that the library has under another id, because their boxes have shifted."""
+    stored, taken, found = store.array("embeddings"), set(known.values()), {}
+    for at, face_id in enumerate(ids):
+        if face_id not in known and (spot := SPOT.fullmatch(face_id)):
+            query = "SELECT row FROM faces WHERE id BETWEEN ?1 || '-' AND ?1 || '.'"
+            for (row,) in store.db.execute(query, (spot[1],)).fetchall():
+                if row not in taken and _alike(codes[at], stored[row]):
+                    found[face_id] = row
+                    taken.add(row)
+                    break
+    return found
+
+
 def _check_repeats(intake: Intake, stored: np.ndarray, codes: np.ndarray) -> None:
+    """Refuse one id for two faces. An id made from a photo needs no proof, and its embedding may well have changed."""
     repeats = intake.rows != FORGOTTEN
     repeats[intake.new] = False
     old = intake.rows < len(stored)
@@ -112,12 +143,12 @@ def _check_repeats(intake: Intake, stored: np.ndarray, codes: np.ndarray) -> Non
         faces = np.flatnonzero(repeats & places)
         for some in np.array_split(faces, len(faces) // 2**13 + 1) if len(faces) else ():
             rows = intake.rows[some] if table is stored else intake.new[intake.rows[some] - len(stored)]
-            a, b = codes[some].astype(np.float32), table[rows].astype(np.float32)
-            for at in some[np.vecdot(a, b) < SAME_FACE * np.vecdot(a, a)][:1]:
-                raise InputError(
-                    f"row {at} (counting from 0) of the input has the id {intake.ids[at]!r}, which is another face's in"
-                    f" {where}. Give every face an id of its own, or leave the ids out."
-                )
+            for at in some[~_alike(codes[some], table[rows])]:
+                if not SPOT.fullmatch(intake.ids[at]):
+                    raise InputError(
+                        f"row {at} (counting from 0) of the input has the id {intake.ids[at]!r}, which is another"
+                        f" face's in {where}. Give every face an id of its own, or leave the ids out."
+                    )
 
 
 def _photo_texts(faces: Faces, intake: Intake) -> list[str | None]:
@@ -156,11 +187,13 @@ def update_places(store: Store, faces: Faces, intake: Intake) -> int:
     for at, row in enumerate(intake.rows.tolist()):
         if row != FORGOTTEN and paths[at]:
             offers.setdefault(row, {}).setdefault(os.fsencode(paths[at]), at)
-    counts = Counter[bool]()
-    for row, old in look_up(store, "path", "row", list(offers)):
-        if old not in offers[row]:
-            path, at = next(iter(offers[row].items()))
-            place = path, boxes[at].astype("<f4").tobytes(), float(scores[at]), row
+    moved = 0
+    for row, old_path, old_box in look_up(store, "path, box", "row", list(offers)):
+        path = old_path if old_path in offers[row] else next(iter(offers[row]))
+        at = offers[row][path]
+        box = boxes[at].astype("<f4").tobytes()  # which a new orientation tag changes
+        if (path, box) != (old_path, old_box):
+            place = path, box, float(scores[at]), row
             store.db.execute("UPDATE faces SET path = ?, box = ?, score = ? WHERE row = ?", place)
-            counts[old is not None] += 1
-    return counts[True]
+        moved += old_path not in (None, path)
+    return moved

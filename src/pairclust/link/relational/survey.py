@@ -61,7 +61,7 @@ def survey(
         np.empty((count, PARTNERS), np.int32),
         np.empty((count, PARTNERS, len(L)), np.float32),
     )
-    parts = spans(count, max(count * 2**12 // len(groups.members), 1))
+    parts = spans(count, max(count * 2**12 // max(len(groups.members), 1), 1))
     tasks = ((part.start, hints[hint_rows[part]]) for part in parts)
     for result, part in zip(
         pool.map(_survey, (edges, clusters, cohort, groups), tasks, len(parts)), parts, strict=True
