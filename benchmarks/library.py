@@ -67,39 +67,41 @@ def _scores(truth: np.ndarray, labels: np.ndarray) -> str:
     return f"{100 * scores['pairwise_f']:.2f} / {100 * scores['bcubed_f']:.2f}"
 
 
-def _grown(folder: Path, embeddings: np.ndarray, batches: list[np.ndarray]) -> Library:
-    """A library in which a face's id is its row."""
+def _grown(folder: Path, embeddings: np.ndarray, batches: list[np.ndarray], ids: bool = True) -> Library:
+    """A library of these batches of rows. With `ids`, a face's id is its row."""
     shutil.rmtree(folder, ignore_errors=True)
     library = Library(folder)
     for rows in batches:
-        library.add(Faces(embeddings[rows], rows))
+        library.add(Faces(embeddings[rows], rows if ids else None))
     return library
 
 
-def _people(library: Library) -> np.ndarray:
-    faces, labels, _, _ = library.snapshot(embeddings=False)
-    return labels[np.argsort(np.asarray(faces.ids))]
+def _outcome(truth: np.ndarray, library: Library) -> str:
+    """The scores, and the share of faces that keep their person's id through a rebuild."""
+    people = library.snapshot(embeddings=False).labels
+    library.rebuild()
+    return f"{_scores(truth, people)} | {np.mean(people == library.snapshot(embeddings=False).labels):.1%}"
 
 
 @app.command()
 def accuracy(
-    sets: Sets, adds: Annotated[int, typer.Option(help="Of the second half, for the last column.")] = 25
+    sets: Sets, adds: Annotated[int, typer.Option(help="Of the second half, for the last columns.")] = 25
 ) -> None:
     """Pairwise / BCubed F at once, after ten adds in random order, and after adds that never cluster everything."""
-    print("set | at once | ten adds | faces that keep their person in a rebuild | half, then small adds")
+    print("set | at once | ten adds | ids kept | ten adds without face ids | ids kept | linked in part | ids kept")
     for path in sets:
         faces, truth = read_labelled_faces(path)
-        order = np.random.default_rng(0).permutation(len(faces))
+        order, cells = (
+            np.random.default_rng(0).permutation(len(faces)),
+            [_scores(truth, cluster(faces.embeddings).labels)],
+        )
+        (first, second), tenths = np.array_split(order, 2), np.array_split(order, 10)
         with tempfile.TemporaryDirectory() as temporary:
-            library = _grown(Path(temporary, "library"), faces.embeddings, np.array_split(order, 10))
-            people = _people(library)
-            library.rebuild()
-            cells = [_scores(truth, cluster(faces.embeddings).labels), _scores(truth, people)]
-            cells.append(f"{np.mean(people == _people(library)):.2%}")
-            first, second = np.array_split(order, 2)
+            folder = Path(temporary, "library")
+            cells += [_outcome(truth[order], _grown(folder, faces.embeddings, tenths, ids)) for ids in (True, False)]
             with patch.object(linking, "WHOLE_UP_TO", 0):
-                library = _grown(library.path, faces.embeddings, [first, *np.array_split(second, adds)])
-            print(path, *cells, _scores(truth, _people(library)), sep=" | ", flush=True)
+                library = _grown(folder, faces.embeddings, [first, *np.array_split(second, adds)])
+            print(path, *cells, _outcome(truth[order], library), sep=" | ", flush=True)
 
 
 @app.command()
@@ -114,7 +116,7 @@ def search(sets: Sets) -> None:
         known &= np.isin(truth, truth[stored])
         with tempfile.TemporaryDirectory() as temporary:
             library = _grown(Path(temporary, "library"), faces.embeddings, [stored])
-            people, matches = _people(library), library.search(faces.embeddings[known | strangers])
+            people, matches = library.snapshot().labels, library.search(faces.embeddings[known | strangers])
         main = {person: np.bincount(truth[stored][people == person]).argmax() for person in set(people)}
         said = np.full(len(truth), -1)
         said[known | strangers] = [main.get(match.person, -1) for match in matches]
