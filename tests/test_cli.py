@@ -6,12 +6,14 @@ from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.main import get_command
 
 import pairclust
 from pairclust import Compute, Linking, Mining, Search, Training
 from pairclust.cli import app, bars, main
+from tests.formats.samples import WRITERS
 
 QUICKLY = ["--method", "paper", "--epochs", "10"]
 
@@ -73,15 +75,47 @@ def test_no_model_and_no_options(run, small_sets):
     assert json.loads(run("evaluate", "out.parquet", small_sets / "test.npz", "--json").out)["bcubed_f"] > 0.6
 
 
-def test_every_input_format_gives_the_same_clusters(run, model, small_sets, faces, tmp_path):
-    np.save("a.npy", faces.embeddings)
-    faces.embeddings.astype(np.float32).tofile("a.bin")
-    np.savetxt("a.meta", faces.labels, "%d")
-    results = set()
-    for source in ("a.npy", "a.bin", small_sets / "test.npz"):
-        assert run("cluster", source, "-o", "out.txt", "--model", model).code == 0
-        results.add((tmp_path / "out.txt").read_text())
-    assert len(results) == 1
+def test_every_input_format_gives_the_same_clusters(run, faces, tmp_path):
+    rows, folder = faces.embeddings.astype(np.float32), tmp_path / "inputs"
+    folder.mkdir()
+    for name, write in WRITERS.items():
+        write(pd.DataFrame({"id": faces.ids, "label": faces.labels}), list(rows), folder / name)
+    np.save(folder / "a.npy", rows.astype(np.float64))
+    np.savez(folder / "a.npz", embeddings=rows)
+    np.savetxt(folder / "a.txt", rows)
+    rows.tofile(folder / "a.bin")
+    np.insert(rows.view("<i4"), 0, rows.shape[1], axis=1).tofile(folder / "a.fvecs")
+    expected = list(map(str, pairclust.cluster(rows).labels))
+    for source in folder.iterdir():
+        assert run("cluster", source, "-o", "out.csv", "--dim", rows.shape[1]).code == 0, source.name
+        assert column(tmp_path / "out.csv", "cluster") == expected, source.name
+
+
+def test_rows_with_no_embedding_come_out_as_minus_one_and_are_matched_by_id(run, faces, tmp_path, caplog):
+    frame = pd.DataFrame({"id": [f"{row:04}" for row in range(len(faces))], "label": faces.labels})
+    WRITERS["nested.csv"](frame, [None, *faces.embeddings[1:]], tmp_path / "a.csv")
+    assert run("cluster", "a.csv", "-o", "out.csv").code == 0
+    assert "no embedding in 1 of" in caplog.text
+    labels = np.append(-1, pairclust.cluster(faces.embeddings[1:]).labels)
+    assert column(tmp_path / "out.csv", "id") == frame["id"].tolist()
+    assert column(tmp_path / "out.csv", "cluster") == list(map(str, labels))
+    frame[::-1].to_json("truth.jsonl", orient="records", lines=True)
+    done = run("evaluate", "out.csv", "truth.jsonl", "--json")
+    assert json.loads(done.out) == pytest.approx(pairclust.evaluate(faces.labels, labels))
+    assert "1 of the scored faces have cluster -1" in done.err
+    assert run("knn", "a.csv", "-o", "graph.npz").code == 0
+    assert run("cluster", "a.csv", "-o", "again.csv", "--graph", "graph.npz").code == 0
+    assert (tmp_path / "again.csv").read_text() == (tmp_path / "out.csv").read_text()
+
+
+def test_a_cached_graph_takes_the_place_of_the_search(run, small_sets, faces, monkeypatch):
+    expected = pairclust.cluster(faces.embeddings).labels
+    ids, similarities, _ = pairclust.build_graph(faces.embeddings, 79)
+    with_self = [np.insert(ids, 0, range(len(ids)), axis=1), np.insert(1 - similarities, 0, 0, axis=1)]
+    np.savez_compressed("faiss_k_80.npz", data=np.stack(with_self, axis=1))
+    monkeypatch.setattr("pairclust.link.clustering.graph_of", None)
+    assert run("cluster", small_sets / "test.npz", "--graph", "faiss_k_80.npz", "-o", "pred_labels.txt").code == 0
+    assert np.array_equal(np.loadtxt("pred_labels.txt", int), expected)
 
 
 def test_a_label_file_trains_the_same_model_as_labels_in_the_input(run, model, small_sets, tmp_path):

@@ -45,6 +45,17 @@ def test_a_label_table_is_matched_by_id_and_may_omit_faces(tmp_path):
     assert faces.sources == (tmp_path / "a.npz", tmp_path / "who.csv")
 
 
+def test_options_name_the_columns_of_a_label_file(tmp_path):
+    np.savez(tmp_path / "a.npz", embeddings=rows(2), ids=["a", "b"])
+    (tmp_path / "a.csv").write_text('key,at,v\na,p,"[1,2]"\nb,q,"[2,1]"\n')
+    for name, header in (("a.npz", "key"), ("a.csv", "id")):
+        (tmp_path / "who.csv").write_text(f"{header},who\nb,007\na,7\n")
+        faces = read_faces(
+            tmp_path / name, tmp_path / "who.csv", id_column="key", label_column="who", photo_column="at"
+        )
+        assert faces.names[faces.labels].tolist() == ["7", "007"]
+
+
 @pytest.mark.parametrize("meta", ["features/part.meta", "labels/part.meta"])
 @pytest.mark.parametrize("dim", [256, 512])
 def test_bin_takes_its_dimension_from_the_labels(tmp_path, meta, dim):

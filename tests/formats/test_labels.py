@@ -72,6 +72,7 @@ def test_parquet_with_categories_and_gaps(tmp_path):
         ("a.csv", b"id,label,Label\n1,a,b\n", "two columns are called label"),
         ("a.csv", b"id,label\n1,Ann\n2,Li, Bo\n", "row 2 below the header .* 3 cells, not 2"),
         ("a.csv", b"id,label\n", "no labels"),
+        ("a.csv", b"id,label\n1,4\n2,5\nTotal,9\n", "looks like a summary"),
         ("a.csv", "id,label\n1,Zoë\n".encode("cp1252"), "line 2 is not UTF-8"),
         ("a.parquet", b"PAR1", "cannot be read"),
         ("a.txt", b"", "empty"),

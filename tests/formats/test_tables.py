@@ -4,25 +4,19 @@ import sys
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyarrow import parquet
 
 from pairclust import InputError, read_faces
 from pairclust.formats import delimited, json_lines, write_faces
 from pairclust.formats.codes import decode_names
 from pairclust.formats.gaps import all_ids
 from pairclust.formats.labels import read_labels
+from tests.formats.samples import WRITERS, random_rows
 
 VECTORS = np.array([[0.5, -0.25, 0.125], [-0.75, 0.375, 1.5], [0.0625, 2.5, -0.875]], np.float32)
 IDS = ["007", "7", "b"]
-
-
-def random_rows(faces=30, dim=20, unit=False, seed=0):
-    values = np.random.default_rng(seed).normal(size=(faces, dim)).astype(np.float32)
-    return values / np.linalg.norm(values, axis=1, keepdims=True) if unit else values
 
 
 def read(tmp_path, text, name="a.csv", **options):
@@ -30,58 +24,6 @@ def read(tmp_path, text, name="a.csv", **options):
     return read_faces(tmp_path / name, **options)
 
 
-def with_column(frame, vectors, form=lambda vector: vector):
-    return frame.assign(embedding=[None if vector is None else form(vector) for vector in vectors])
-
-
-def wide(frame, vectors, prefix=""):
-    dim = max(len(vector) for vector in vectors if vector is not None)
-    rows = [np.full(dim, np.nan, np.float32) if vector is None else vector for vector in vectors]
-    return pd.concat([frame, pd.DataFrame(rows).add_prefix(prefix)], axis=1)
-
-
-def typed(kind):
-    def write(frame, vectors, path):
-        dim = max(len(vector) for vector in vectors if vector is not None)
-        filled = [np.full(dim, np.nan) if vector is None else vector for vector in vectors]
-        table = pa.Table.from_pandas(frame).append_column("vec", pa.array([v.tolist() for v in filled], kind(dim)))
-        parquet.write_table(table, path, row_group_size=3)
-
-    return write
-
-
-def as_json(vector):
-    return json.dumps(vector.tolist())
-
-
-def as_postgres(vector):
-    return "{" + ",".join(map(str, vector)) + "}"
-
-
-def as_numpy_prints(vector):
-    return np.array2string(vector, precision=50)
-
-
-WRITERS = {
-    "list.parquet": lambda f, v, path: with_column(f, v).to_parquet(path),
-    "double.parquet": lambda f, v, path: with_column(f, v, np.ndarray.tolist).to_parquet(path, index=True),
-    "fixed.parquet": typed(lambda dim: pa.list_(pa.float32(), dim)),
-    "large.parquet": typed(lambda dim: pa.large_list(pa.float64())),
-    "nested.parquet": lambda f, v, path: with_column(f, v, lambda row: [row.tolist()]).to_parquet(path),
-    "text.parquet": lambda f, v, path: with_column(f, v, as_json).to_parquet(path, compression="zstd"),
-    "wide.parquet": lambda f, v, path: wide(f, v).set_index("id").to_parquet(path),
-    "index.csv": lambda f, v, path: wide(f, v).to_csv(path),
-    "wide.tsv": lambda f, v, path: wide(f, v, "dim_").to_csv(path, sep="\t", index=False),
-    "comma.csv": lambda f, v, path: wide(f, v, "e").to_csv(path, sep=";", decimal=",", encoding="utf-8-sig"),
-    "json.csv": lambda f, v, path: with_column(f, v, as_json).to_csv(path),
-    "postgres.tsv": lambda f, v, path: with_column(f, v, as_postgres).to_csv(path, sep="\t", na_rep="\\N"),
-    "nested.csv": lambda f, v, path: with_column(f, v, lambda row: [row.tolist()]).to_csv(path, index=False),
-    "numpy.csv": lambda f, v, path: with_column(f, v, as_numpy_prints).to_csv(path, lineterminator="\r\n"),
-    "scalars.csv": lambda f, v, path: with_column(f, v, list).to_csv(path),
-    "lines.jsonl": lambda f, v, path: path.write_text(
-        "".join(f"{json.dumps(row)}\n" for row in with_column(f, v, np.ndarray.tolist).to_dict("records"))
-    ),
-}
 WORDS = st.text("07ab é人,;|\"'=[", min_size=1, max_size=4).map(lambda text: f"0{text}z")
 
 
@@ -141,6 +83,8 @@ MYSQL = """\
         "7;-0,75;0,375;1,5\r\nb;0,0625;2,5;-0,875\r\n;;;\r\n",
         'My faces, exported\n\nFace ID,V3,V1,V2,\n007,"0,125",.5,-.25,\n7, 1.5,-0.75 ,3.75E-1,\nb,-.875,.0625,+2.5,\n',
         'sep=;\rid;emb\r007;"[0,5; -0,25; 0,125]"\r7;"[-0,75; 0,375; 1,5]"\rb;"[0,0625; 2,5; -0,875]"\r',
+        "id, e1, e2, e3\n 007, 0.5, -0.25, 0.125\n 7, -0.75, 0.375, 1.5\n b, 0.0625, 2.5, -0.875\n",
+        '```csv\nid,v\n007,"[0.5,-0.25,0.125]"\nid,v\n7,"[-0.75,0.375,1.5]"\nb,"[0.0625,2.5,-0.875]"\n```\n',
         "id,features\n007,0.5 -0.25 0.125\n7,-0.75 0.375 1.5\nb,0.0625 2.5 -0.875\n",
         'id,bbox,v\n007,"[1,2,3,4]","tensor([0.5, -0.25, 0.125])"\n7,,"(-0.75,0.375,1.5)"\nb,,"[.0625,2.5,-.875]"\n',
     ],
@@ -148,55 +92,6 @@ MYSQL = """\
 def test_tables_as_tools_and_people_save_them(tmp_path, text):
     faces = read(tmp_path, text)
     assert (faces.embeddings.tolist(), faces.ids.tolist(), faces.gaps) == (VECTORS.tolist(), IDS, None)
-
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        lambda rows, path: pd.DataFrame(rows).to_csv(path),
-        lambda rows, path: pd.DataFrame(rows).to_csv(path, index=False),
-        lambda rows, path: pd.DataFrame(rows).to_csv(path, header=False),
-        lambda rows, path: pd.DataFrame(rows).to_csv(path, header=False, index=False, sep=";", decimal=","),
-        lambda rows, path: pd.DataFrame(rows, index=np.arange(len(rows))[::-1] * 3).reset_index().to_csv(path),
-        lambda rows, path: pd.DataFrame({"v": rows.tolist()}).to_csv(path, index=False),
-        lambda rows, path: pd.DataFrame({"v": rows.tolist()}).to_csv(path, header=False),
-        lambda rows, path: np.savetxt(path, rows),
-        lambda rows, path: np.savetxt(path, rows, delimiter=","),
-        lambda rows, path: path.write_text("".join(f"{row}\n" for row in rows.tolist()) + "(30 rows)\n"),
-    ],
-)
-@pytest.mark.parametrize("unit", [False, True])
-def test_an_index_is_neither_a_dimension_nor_an_id(tmp_path, write, unit):
-    write(random_rows(unit=unit), tmp_path / "a.csv")
-    faces = read_faces(tmp_path / "a.csv")
-    assert np.array_equal(faces.embeddings, random_rows(unit=unit))
-    assert (faces.ids, faces.gaps) == (None, None)
-
-
-@pytest.mark.parametrize("header", [False, True])
-@pytest.mark.parametrize(
-    ("before", "after", "unit"),
-    [
-        ([np.arange(30) % 4], [], False),
-        ([np.arange(30) * 7 + 1000], [np.arange(30) % 4], False),
-        ([], [np.linspace(0.9, 0.7, 30)], True),
-        (list(100 + 50 * random_rows(4, 30)), [], False),
-    ],
-    ids=["label", "id and label", "score", "box"],
-)
-def test_an_unnamed_column_of_something_else_needs_the_option(tmp_path, before, after, unit, header):
-    rows = random_rows(unit=unit)
-    pd.DataFrame(np.column_stack([*before, rows, *after])).to_csv(tmp_path / "a.csv", index=False, header=header)
-    first = len(before) + (not header)
-    with pytest.raises(InputError, match=f"--embedding-columns {first}:{first + 19} to leave out"):
-        read_faces(tmp_path / "a.csv")
-    assert np.array_equal(read_faces(tmp_path / "a.csv", embedding_columns=f"{first}:{first + 19}").embeddings, rows)
-
-
-def test_quantised_embeddings_and_dead_dimensions_are_dimensions(tmp_path):
-    for rows in ((random_rows() * 40).astype(np.int8), np.pad(random_rows(), ((0, 0), (1, 1)))):
-        np.savetxt(tmp_path / "a.csv", rows, "%s", ",")
-        assert np.array_equal(read_faces(tmp_path / "a.csv").embeddings, rows)
 
 
 def test_options_name_the_columns(tmp_path):
@@ -274,6 +169,8 @@ def test_a_file_of_many_blocks(tmp_path, monkeypatch, name):
         ("a.csv", "id,embedding\na,\n", "no row holds an embedding"),
         ("a.csv", "id,embedding\n", "no row holds an embedding"),
         ("a.csv", "\n\n", "no rows"),
+        ("a.csv", "id,0,1\na,0.5,1.5\nb,1.5,0.5\nTotal,2,2\n", "looks like a summary"),
+        ("a.txt", ".1 .2 .3 .4 .5\n.1 .2 .3 .4 .5\n.1 .2 .3\n", "row 3 has 3 cells, not 5"),
         ("a.jsonl", '{"v":[1,2]}\n\n{"v":[1,', "line 3 is not one face"),
         ("a.json", '[{"v":[1,2]},{"v":[3,4]}]', "lines=True"),
         ("a.json", '{"v":{"0":[1,2],"1":[3,4]}}', "lines=True"),

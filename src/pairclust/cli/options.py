@@ -11,7 +11,6 @@ import typer
 
 _INPUTS = "A folder of photos, or embeddings: .npy, .npz, .parquet, .csv, .tsv, .jsonl, .bin or .fvecs."
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help=_INPUTS, show_default=False)]
-Dim = Annotated[int | None, typer.Option(min=1, help="The dimension of a .bin input, where it cannot be worked out.")]
 LabelFile = Annotated[
     Path | None, typer.Option(help="Who each face is: .txt, .meta, .npy, .npz, .csv, .tsv, .jsonl or .parquet.")
 ]

@@ -90,7 +90,7 @@ def read_clusters(path: AnyPath, faces: Faces | None = None) -> Clusters:
             rows = without_gaps(find_rows(Rows(path, len(labels), ids), rows_of(faces)), faces.gaps)
             parts = {name: pick(values, rows, _nothing(values)) for name, values in parts.items()}
             labels, ids = pick(labels, rows, -1), faces.ids if faces.ids is not None or ids is None else ids[rows]
-        confidence = np.nan_to_num(parts["confidence"]) if "confidence" in parts else None
+        confidence = np.nan_to_num(parts["confidence"], posinf=1, neginf=0) if "confidence" in parts else None
         return Clusters(labels, confidence, ids, parts.get("name"), places_in(parts, path))
 
 

@@ -17,7 +17,7 @@ from pyarrow import csv
 from pairclust.errors import InputError
 from pairclust.formats.columns import SAMPLE_ROWS, Batches, Table, text_array, to_arrow, to_numbers
 from pairclust.formats.files import decode
-from pairclust.formats.layout import DECORATION, NO_SEPARATOR, Layout, find_layout, is_number
+from pairclust.formats.layout import DECORATION, NO_SEPARATOR, Layout, find_layout, is_number, is_padded
 
 _BLOCK = 2**22  # bytes, and so the longest row
 _PATIENCE = 2  # seconds
@@ -46,7 +46,7 @@ def open_delimited(path: Path) -> Table:
     return Table(
         names if layout.header else [str(place + 1) for place in range(width)],
         [text_array([cells[place] for cells in rows]) for place in range(width)],
-        partial(_batches, path, layout, start, width),
+        partial(_batches, path, layout, start, width, is_padded(text, first, layout.separator)),
         partial(_count_lines, path),
         headed=layout.header is not None,
         delimited=True,
@@ -68,10 +68,12 @@ def _count_lines(path: Path) -> int:
         return 1 + sum(block.count(b"\n") or block.count(b"\r") for block in iter(partial(file.read, 2**20), b""))
 
 
-def _batches(path: Path, layout: Layout, start: int, width: int, places: Sequence[int]) -> Batches:
+def _batches(path: Path, layout: Layout, start: int, width: int, padded: bool, places: Sequence[int]) -> Batches:
+    names = [layout.header.cells[at].strip() for at in places] if layout.header else None
     with closing((_spaced if layout.separator == " " else _separated)(path, layout, start, width, places)) as batches:
-        for columns in batches:
-            yield _without_header(columns, [layout.header.cells[at] for at in places]) if layout.header else columns
+        for batch in batches:
+            columns = [pc.ascii_trim(column, " ") for column in batch] if padded else batch
+            yield _without_header(columns, names) if names else columns
 
 
 def _without_header(columns: list[pa.Array], names: Sequence[str]) -> list[pa.Array]:
@@ -117,7 +119,7 @@ def _separated(path: Path, layout: Layout, start: int, width: int, places: Seque
             _parsing(layout.separator, ragged, released),
             csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
         ):
-            yield _tidy(batch.columns, layout.separator, width)
+            yield batch.columns if width > 1 else [_without_footer(batch.column(0))]
     except pa.ArrowInvalid:
         if ragged:
             raise _ragged(layout, ragged[0].number, ragged[0].actual_columns, width) from None
@@ -143,10 +145,9 @@ def _parsing(separator: str, ragged: list[csv.InvalidRow], released: Event) -> c
     return csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=handle)
 
 
-def _tidy(columns: list[pa.Array], separator: str, width: int) -> list[pa.Array]:
-    if width == 1:  # a footer has the width of a row
-        return [columns[0].filter(pc.invert(pc.match_substring_regex(columns[0], f"^(?:{DECORATION.pattern})$")))]
-    return [pc.ascii_trim(column, " ") for column in columns] if separator == "|" else columns
+def _without_footer(column: pa.Array) -> pa.Array:
+    """In a table of one column, a footer has the width of a row."""
+    return column.filter(pc.invert(pc.match_substring_regex(column, f"^(?:{DECORATION.pattern})$")))
 
 
 def _ragged(layout: Layout, row: int, cells: int, width: int) -> InputError:

@@ -55,6 +55,7 @@ def read_faces(path: AnyPath, labels: AnyPath | None = None, dim: int | None = N
     """Read a file of embeddings. `labels` names a label file to use in place of any labels that come with it.
 
     `columns` are the other fields of `Reading`, for a table whose header does not say what each column is.
+    With a label file, `label_column` is that file's.
     Rows that hold no embedding are logged as a warning, and listed in `gaps`.
     """
     faces = read_faces_quietly(Path(path), labels, Reading(dim, **columns))
@@ -67,7 +68,12 @@ def read_faces_quietly(path: Path, labels: AnyPath | None, reading: Reading) -> 
         suffix = check_input(path, (*ARRAY_SUFFIXES, *TABLE_SUFFIXES, ".txt"))
         if labels is None and suffix == ".bin":
             labels = find_meta(path)
-        given = None if labels is None else read_labels(Path(labels))
+        given = None
+        if labels is not None:
+            # The option for ids is the input's if it has columns.
+            id_column = reading.id_column if suffix in ARRAY_SUFFIXES else None
+            given = read_labels(Path(labels), reading=replace(reading, id_column=id_column))
+            reading = replace(reading, label_column=None)
         faces = _assemble(path, _read(path, suffix, given, reading))
         _check_shape(faces.embeddings, reading.dim)
         _check_ids(faces, suffix)

@@ -25,7 +25,9 @@ _VECTOR = re.compile(
 _SPACED = re.compile(rf"(?:^|\r) *(?:[^\s\"(\[{{]+ +){{0,2}}(?:{_NUMBER} +){{4}}\S", re.MULTILINE)
 _BRACKETS = re.compile(r"\[[^\[\]\"\n]*\]|\{[^{}\"\n]*\}")
 # What psql, MySQL and Markdown print around the rows.
-DECORATION = re.compile(r"[-+=|:\s]*---[-+=|:\s]*|\s*\(\d+ rows?\)\s*|\d+ rows? in set.*|COPY \d+|\\\.|Time: .* ms.*")
+DECORATION = re.compile(
+    r"[-+=|:\s]*---[-+=|:\s]*|```\w*|\s*\(\d+ rows?\)\s*|\d+ rows? in set.*|COPY \d+|\\\.|Time: .* ms.*"
+)
 
 
 class Row(NamedTuple):
@@ -70,6 +72,12 @@ def find_layout(text: str, most_rows: int) -> Layout:
             return Layout(separator, None, rows[first:])
         header = rows[first]
     return Layout(separator, header, rows[rows.index(header) + 1 :])
+
+
+def is_padded(text: str, row: Row, separator: str) -> bool:
+    """Whether the spaces around the cells are only there to line them up, or follow every separator."""
+    line = re.split(r"[\r\n]", text[row.start :], maxsplit=1)[0]
+    return separator == "|" or line.count(f"{separator} ") == line.count(separator) > 0
 
 
 def _split(text: str, separator: str, most_rows: int) -> list[Row]:

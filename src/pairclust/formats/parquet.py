@@ -13,8 +13,9 @@ from pairclust.errors import InputError
 from pairclust.formats.columns import SAMPLE_ROWS, Batches, Table, to_arrow
 
 EMBEDDER_KEY = b"pairclust.embedder"
-# Rows a batch. Lists are quickest in batches that fit the cache, and each of many columns has a cost for each batch.
-_LIST_BATCH, _WIDE_BATCH = 2_000, 20_000
+# Lists are quickest in batches that fit the cache, and each of many columns has a cost for each batch.
+_LIST_BATCH = 2_000  # rows
+_WIDE_BATCH = 10_000_000  # cells
 
 
 def open_parquet(path: Path) -> Table:
@@ -49,7 +50,7 @@ def _open(path: Path) -> parquet.ParquetFile:
 def _batches(path: Path, names: Sequence[str], ranges: Mapping[str, np.ndarray], places: Sequence[int]) -> Batches:
     wanted, row = [names[place] for place in places], 0
     stored = [name for name in wanted if name not in ranges]
-    size = _WIDE_BATCH if len(stored) > 16 else _LIST_BATCH
+    size = _WIDE_BATCH // len(stored) if len(stored) > 16 else _LIST_BATCH
     with _open(path) as file:
         for batch in file.iter_batches(size, columns=stored, use_threads=False):
             columns = dict(zip(batch.schema.names, map(_plain, batch.columns), strict=True))

@@ -18,11 +18,13 @@ _WHOLE = re.compile(r"0|-?[1-9]\d*")
 
 def find_roles(table: Table, reading: Reading, label_columns: Sequence[str], extras: Sequence[str]) -> dict[str, int]:
     """The place of each column that the table has. `key` is a first column that may turn out to hold ids."""
-    asked = {"ids": reading.id_column, "labels": reading.label_column, "photos": reading.photo_column}
+    asked = {"ids": reading.id_column, "labels": reading.label_column}
+    if "photos" in extras:
+        asked["photos"] = reading.photo_column
     roles = {role: named(table, name) for role, name in asked.items() if name and not _declined(table, name)}
     taken = set(roles.values())
     for role, known in (("ids", ID_COLUMNS), ("labels", label_columns), ("photos", PHOTO_COLUMNS)):
-        wanted = not asked[role] and (role != "photos" or role in extras)
+        wanted = role in asked and not asked[role]
         if wanted and (place := _first_of(table, known, taken)) is not None:
             roles[role] = place
     others = {name: place for name in extras if name != "photos" and (place := _first_of(table, [name])) is not None}

@@ -40,14 +40,14 @@ def read_face_table(path: Path, reading: Reading) -> dict[str, Any]:
         parts = _gather(table, roles, dimensions, stack)
     filled = stack.filled()
     kept = filled | _in_use(table, parts, len(filled))
-    parts = _settle_ids({role: values[kept] for role, values in parts.items()})
+    parts = _settle_ids(table, parts, kept)
     if not filled.any():
         raise InputError("no row holds an embedding. Export the faces again.")
     embeddings = stack.matrix()
     if len(dimensions) > 1 and not reading.embedding_columns:
         refuse_strangers(table, dimensions, embeddings)
     if "ids" in parts:
-        _check_ids(parts["ids"], table.delimited)
+        _refuse_blanks(parts["ids"])
     empty = np.flatnonzero(~filled[kept])
     gaps = Gaps(empty, parts["ids"][empty] if "ids" in parts else None) if len(empty) else None
     parts = {role: without_gaps(values, gaps) for role, values in parts.items()}
@@ -61,12 +61,12 @@ def read_label_table(path: Path, columns: Sequence[str], reading: Reading, extra
     with _opened(path) as table:
         roles = find_roles(table, reading, columns, extras)
         if "labels" not in roles:
-            raise InputError(f"no header names the labels. Call their column one of {', '.join(columns)}.")
+            option = ", or name it with --label-column" if columns == TRUE_COLUMNS else ""
+            raise InputError(f"no header names the labels. Call their column one of {', '.join(columns)}{option}.")
         if "key" in roles and any(is_number(cell) and not cell.isdigit() for cell in to_texts(table.sample[0])):
             del roles["key"]  # the first dimension
         parts = _gather(table, roles)
-    kept = _in_use(table, parts, len(parts["labels"]))
-    return _settle_ids({role: values[kept] for role, values in parts.items()})
+    return _settle_ids(table, parts, _in_use(table, parts, len(parts["labels"])))
 
 
 @contextmanager
@@ -115,7 +115,10 @@ def _gather(
 def _column(table: Table, role: str, pieces: list[pa.Array]) -> np.ndarray:
     column = pa.concat_arrays(pieces) if pieces else pa.nulls(0)
     if role in _NUMERIC:
-        return read_matrix([column])[:, 0]
+        try:
+            return read_matrix([column])[:, 0]
+        except BadCell as bad:
+            raise BadCell(bad.row, f"has no number in the column {role}. Correct it, or leave it empty.") from None
     if pa.types.is_integer(column.type) and not column.null_count:
         return to_numbers(column)
     texts = to_texts(unescape_formulas(column) if table.delimited and pieces else column)
@@ -139,14 +142,16 @@ def _in_use(table: Table, parts: Mapping[str, np.ndarray], rows: int) -> np.ndar
     return ~np.all([_blank(values) for values in parts.values()], axis=0)
 
 
-def _settle_ids(parts: dict[str, np.ndarray]) -> dict[str, Any]:
-    """An unnamed first column holds ids if each row has its own, unless it merely counts the rows."""
-    parts.pop("index", None)
+def _settle_ids(table: Table, columns: Mapping[str, np.ndarray], kept: np.ndarray) -> dict[str, Any]:
+    """The `kept` rows. An unnamed first column holds ids if each row has its own, unless it merely counts the rows."""
+    parts = {role: values[kept] for role, values in columns.items() if role != "index"}
     if (key := parts.pop("key", None)) is not None:
         texts = [str(text).strip() for text in key.tolist()]
         counts = all(is_quantity(text) and _value(text) == row for row, text in enumerate(texts))
         if len(set(texts)) == len(texts) and not counts and not any(map(MISSING.fullmatch, texts)):
             parts["ids"] = key
+    if table.delimited and "ids" in parts:
+        _refuse_summary(parts["ids"])
     return parts
 
 
@@ -154,10 +159,13 @@ def _value(number: str) -> float:
     return float(number.replace(",", ".").replace("\u2212", "-"))
 
 
-def _check_ids(ids: np.ndarray, delimited: bool) -> None:
+def _refuse_blanks(ids: np.ndarray) -> None:
     if (blank := _blank(ids)).any():
         raise InputError(f"row {blank.argmax():,} (counting from 0) has no id. Give it one, or use --id-column none.")
-    if delimited and plain(last := str(ids[-1])) in _SUMMARIES:
+
+
+def _refuse_summary(ids: np.ndarray) -> None:
+    if len(ids) and plain(last := str(ids[-1])) in _SUMMARIES:
         raise InputError(f"the last row is called {last!r}, and looks like a summary. Remove it, or rename the face.")
 
 

@@ -14,7 +14,7 @@ class Reading:
         None, "A table's column of vectors, or FIRST:LAST for one column a dimension. With no header, count from 1."
     )
     id_column: str | None = setting(None, "A table's column of face ids, or none.")
-    label_column: str | None = setting(None, "A table's column of people, or none.")
+    label_column: str | None = setting(None, "The column of people in the label file, or else in INPUT, or none.")
     photo_column: str | None = setting(None, "A table's column that says which photo a face is from, or none.")
 
     def __post_init__(self) -> None:
