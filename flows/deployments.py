@@ -27,7 +27,7 @@ from pairclust.errors import InputError
 from pairclust.mlflow_store import without_password
 
 # Prefect follows the message of every failed run with a traceback through its own engine.
-logging.getLogger("prefect.engine").addFilter(lambda record: not (record.exc_info and record.exc_info[0] is FailedRun))
+logging.getLogger("prefect.flow_runs").addFilter(lambda line: not (line.exc_info and line.exc_info[0] is FailedRun))
 
 
 class RunError(Exception):

@@ -8,6 +8,7 @@ from flows import store
 from flows.faults import fault_of, report
 from flows.hashes import files_in
 from flows.params import Inbox, Params
+from flows.private import keep_out_of_git
 from flows.stage import Figures, in_words, note
 from pairclust.embed import embed_photos
 from pairclust.embed.walk import list_photos
@@ -30,6 +31,8 @@ def inbox(params: Params, folder: str = "", library: str = "") -> Figures:
         source.mkdir(parents=True, exist_ok=True)
     if not source.is_dir():
         raise InputError(f"{source}: there is no such folder. Correct inbox.folder in params.yaml.")
+    keep_out_of_git(source)
+    keep_out_of_git(target.path)
     taken = set(store.load_json(target.path / TAKEN)) if (target.path / TAKEN).exists() else set()
     files = {_stamp(file): file for file in _embedding_files(source, target.path)}
     counts["files_taken_before"] = len(taken & files.keys())
@@ -73,6 +76,5 @@ def _add(library: Library, faces: Faces, params: Params, counts: Counter[str]) -
     names = bool(faces.places) and params.inbox.embedding.folder_labels and faces.labelled
     embedder = None if faces.embedder else params.inbox.embedder
     added = library.add(faces, names=names, embedder=embedder, search=params.knn, compute=params.compute)
-    (library.path / ".gitignore").write_text("*\n")
     counts.update(added=added.added, known=added.known)
     counts["library_faces"], counts["library_people"] = added.faces, added.people

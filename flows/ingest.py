@@ -9,6 +9,7 @@ from flows.demo import has_demo_faces
 from flows.faults import InputChangedError
 from flows.hashes import content_hash, file_hashes, files_in
 from flows.params import DEMO, Params
+from flows.private import keep_out_of_git
 from flows.split import validation_faces
 from flows.stage import Figures, note
 from pairclust.errors import InputError
@@ -20,6 +21,7 @@ from pairclust.knn import check_embeddings
 def ingest(params: Params) -> Figures:
     """Read and check the user's files or photos, and set validation people aside from the training set."""
     given, before = params.ingest, _listing(params.ingest.folder)
+    keep_out_of_git(given.folder)
     test, hashes = _load(params, "test", given.test, given.test_labels)
     known = Faces(test.embeddings[:0], labels=np.empty(0, np.int32))
     if given.train:

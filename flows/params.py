@@ -56,6 +56,7 @@ class Points(Section):
     points: Inside = Path()
     labels: Inside | None = None
     k: int = Field(ge=1)
+    reading: Reading = Reading()
     quantising: Quantising = Quantising()
 
 
@@ -101,6 +102,11 @@ class Params(Section):
     inbox: Inbox = Inbox()
     serve: Serving = Serving()
     compute: Compute = Compute()
+
+    def job(self, name: str) -> Points:
+        if name not in self.iqmeans:
+            raise InputError(f"{PARAMS} has no job iqmeans.{name}. It has {', '.join(self.iqmeans) or 'none'}.")
+        return self.iqmeans[name]
 
 
 def load_params(path: Path = PARAMS, changes: Sequence[str] = ()) -> Params:

@@ -16,7 +16,8 @@ def record(params: Params) -> Figures:
     """Log the run in MLflow, register the model, and make it the champion if it beats the present one."""
     # The other sections do not change the results, and may hold credentials.
     settings = params.model_dump(mode="json", include=set(store.MEASURED))
-    figures = {stage: store.load_json(store.metrics_file(stage)) for stage in store.MEASURED}
+    # The scores come first, since MLflow's comparison opens on the first metric.
+    figures = {stage: store.load_json(store.metrics_file(stage)) for stage in reversed(store.MEASURED)}
     name, weights = model_name(params.tracking), store.MODEL.read_bytes()
     hashes = store.load_json(store.HASHES)
     with result_run(params.tracking.uri, params.tracking.experiment, settings, figures, hashes, name) as run_id:

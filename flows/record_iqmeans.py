@@ -10,7 +10,7 @@ def record_iqmeans(params: Params, name: str) -> Figures:
     """Log the job's distortion, time per iteration, final k and purity in MLflow."""
     folder, experiment = store.IQMEANS / name, f"{params.tracking.experiment}-iqmeans"
     figures, history = store.load_json(store.metrics_file(f"iqmeans-{name}")), store.load_json(folder / "history.json")
-    settings = {"job": name, **params.iqmeans[name].model_dump(mode="json")}
+    settings = {"job": name, **params.job(name).model_dump(mode="json")}
     with result_run(params.tracking.uri, experiment, settings, figures, history["sha256"], name) as run_id:
         for curve in ("seconds", "k"):
             log_curve(f"iteration.{curve}", enumerate(history[curve], 1))

@@ -112,7 +112,7 @@ def stop(processes: set[psutil.Process], seconds: float = 10) -> None:
 def _step(repo: Repo, name: str, params: Params) -> Step:
     def reproduce() -> Fault | None:
         try:
-            repo.reproduce(name, single_item=True, force=name == "train" and _has_new_champion(params))
+            repo.reproduce(name, single_item=True, force=_may_be_stale(name, params))
         except Exception as error:  # DVC's text may name a photo
             cause = error.__cause__ or error
             if isinstance(cause, StageCmdFailedError):
@@ -127,9 +127,11 @@ def _step(repo: Repo, name: str, params: Params) -> Step:
     return step
 
 
-def _has_new_champion(params: Params) -> bool:
-    """Without a training set the train stage fetches the champion, and DVC cannot see when that changes."""
-    if params.ingest.train:
+def _may_be_stale(stage: str, params: Params) -> bool:
+    """DVC does not look into linked folders, nor at the champion, which train fetches if there is no training set."""
+    if stage == "ingest":
+        return any(Path(at, name).is_symlink() for at, folders, _ in os.walk(params.ingest.folder) for name in folders)
+    if stage != "train" or params.ingest.train:
         return False
     from flows.champion import has_changed
 

@@ -23,6 +23,7 @@ from pairclust.mlflow_store import ARTIFACTS, DATABASE, SQLITE, follow_move, sto
 HOST = "127.0.0.1"
 HOME = Path(".prefect")  # Prefect's database, and both servers' logs
 _START_SECONDS = 600
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 Running = dict[str, subprocess.Popen[bytes]]
 
 
@@ -73,7 +74,8 @@ def _start_mlflow(params: Params, start: Callable[..., None]) -> str:
     _check_free(port, "mlflow_port")
     follow_move(uri)
     # The address may hold a password, which any user could read on a command line.
-    environment = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environment = {"MLFLOW_BACKEND_STORE_URI": uri}
+    environment |= dict.fromkeys(("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "MLFLOW_ENABLE_AI_GATEWAY"), "false")
     # Artifacts go where they go without a server, so that runs may come either way.
     options = ["--no-serve-artifacts", "--default-artifact-root", str(Path.cwd() / ARTIFACTS), "--workers", "1"]
     start("mlflow", "mlflow", "server", "--host", HOST, "--port", str(port), *options, **environment)
@@ -84,7 +86,8 @@ def _start_mlflow(params: Params, start: Callable[..., None]) -> str:
 def _services() -> Iterator[tuple[Running, Callable[..., None]]]:
     """Give a way to start `python -m WORDS`, and end all that it started, last first, as the block is left."""
     running: Running = {}
-    signal.signal(signal.SIGHUP, signal.default_int_handler)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
     HOME.mkdir(exist_ok=True)
     (HOME / ".gitignore").write_text("*\n")
 
@@ -108,7 +111,7 @@ def _services() -> Iterator[tuple[Running, Callable[..., None]]]:
             with suppress(OSError):  # the terminal may be gone
                 print("\nStopping.", file=sys.stderr)
         finally:
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            for number in _STOP_SIGNALS:
                 signal.signal(number, signal.SIG_IGN)
 
 

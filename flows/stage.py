@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 from flows import journal, store
@@ -80,6 +81,8 @@ def _settings(stage: str, params: Params) -> Any:
 
 
 def _server_answers() -> bool:
+    if not _may_have_server():
+        return False
     from prefect import get_client
     from prefect.settings import get_current_settings
 
@@ -88,6 +91,14 @@ def _server_answers() -> bool:
     if down := get_client(sync_client=True).api_healthcheck():
         print("Prefect's server does not answer, so this stage runs without it.", file=sys.stderr)
     return not down
+
+
+def _may_have_server() -> bool:
+    """Whether any of the places where Prefect looks for an address exists. To import it and ask takes over a second."""
+    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
+    files, project = (home / "profiles.toml", Path("prefect.toml"), Path(".env")), Path("pyproject.toml")
+    named = any(name.startswith(("PREFECT_API_URL", "PREFECT_PROFILE")) for name in os.environ)
+    return named or any(map(Path.exists, files)) or (project.exists() and b"tool.prefect" in project.read_bytes())
 
 
 def _progress() -> Display:

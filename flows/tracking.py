@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -12,8 +11,11 @@ from typing import Any
 import mlflow
 from mlflow.entities import Dataset, DatasetInput, Metric
 
+from flows.private import git
 from flows.store import CHANGES_VARIABLE
 from pairclust.mlflow_store import open_store, project_root, store_uri
+
+_KIND = "mlflow.experimentKind"
 
 
 @contextmanager
@@ -32,8 +34,10 @@ def tracked_run(uri: str | None, experiment: str, name: str | None = None, key: 
     here = Path.cwd()
     # A new SQLite store keeps its artifacts under the folder from which it is opened.
     with chdir(project_root()), connected(uri) as client, chdir(here):
-        found = mlflow.set_experiment(experiment).experiment_id
-        earlier = client.search_runs([found], f"tags.result = '{key}'") if key else []
+        found = mlflow.set_experiment(experiment)
+        if _KIND not in found.tags:  # or the UI opens on its pages for language models
+            client.set_experiment_tag(found.experiment_id, _KIND, "custom_model_development")
+        earlier = client.search_runs([found.experiment_id], f"tags.result = '{key}'") if key else []
         tags = _git_tags() | ({"result": key} if key else {})
         with mlflow.start_run(earlier[0].info.run_id if earlier else None, run_name=name, tags=tags) as run:
             yield run.info.run_id
@@ -77,9 +81,6 @@ def dotted(sections: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _git_tags() -> dict[str, str]:
-    def git(*words: str) -> str:
-        return subprocess.run(["git", *words], cwd=project_root(), capture_output=True, text=True).stdout.strip()
-
     if built_from := os.environ.get("PAIRCLUST_COMMIT"):  # an image has no git history
         return {"mlflow.source.git.commit": built_from}
     commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "--verify", "--quiet", "HEAD")
