@@ -5,7 +5,6 @@ A .npy file is only mapped when it is opened, so each process also reads and che
 
 import argparse
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,47 +48,44 @@ def write_json_lines(rows: np.ndarray, path: Path) -> None:
             file.write(f'{{"id": {row}, "embedding": {vector}}}\n')
 
 
+Writers = dict[str, Callable[[np.ndarray, Path], object]]
+
 # The Parquet files other than our own have Arrow's default settings, as those from pandas do.
-WRITERS: dict[str, Callable[[np.ndarray, Path], object]] = {
-    "array.npy": lambda rows, path: np.save(path, rows),
+PARQUET: Writers = {
     "ours.parquet": lambda rows, path: write_faces(path, Faces(rows, np.arange(len(rows)))),
     "lists.parquet": lambda rows, path: parquet.write_table(in_blocks(rows, lists), path),
     "wide.parquet": lambda rows, path: parquet.write_table(wide(rows), path),
+}
+TEXT: Writers = {
     "vectors.csv": lambda rows, path: csv.write_csv(in_blocks(rows, texts), path),
     "wide.csv": lambda rows, path: csv.write_csv(wide(rows), path),
     "lines.jsonl": write_json_lines,
 }
 
 
+def compare(writers: Writers, rows: np.ndarray, folder: Path, repeats: int) -> None:
+    base = None
+    for name, write in {"array.npy": lambda rows, path: np.save(path, rows), **writers}.items():
+        with TemporaryDirectory(dir=folder) as scratch:
+            write(rows, path := Path(scratch, name))
+            cost = min(measure([sys.executable, "-c", LOAD, path]) for _ in range(repeats))
+        base = base or cost.seconds
+        figures = (cost.seconds, cost.seconds / base, cost.gigabytes)
+        print(f"| `{name}` | {len(rows):,} |", *(f"{figure:.1f} |" for figure in figures), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="for one file at a time, of up to 3 GB at the default size")
+    parser.add_argument("folder", type=Path, help="for one file at a time, of up to 1.2 GB at the default size")
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--text-rows", type=int, default=100_000, help="in CSV and JSON Lines")
     parser.add_argument("--dim", type=int, default=256)
     parser.add_argument("--repeats", type=int, default=3, help="the quickest counts")
-    parser.add_argument("--only", default="", help="besides .npy, only the files whose name holds this")
     options = parser.parse_args()
-    rows = np.random.default_rng(0).standard_normal((options.rows, options.dim), np.float32)
-    print("| file | GB on disk | seconds | times .npy | peak GB | Arrow's own read, seconds |\n" + "| --- " * 6 + "|")
-    base = None
-    for name, write in WRITERS.items():
-        if base and options.only not in name:
-            continue
-        with TemporaryDirectory(dir=options.folder) as folder:
-            write(rows, path := Path(folder, name))
-            cost = min(measure([sys.executable, "-c", LOAD, path]) for _ in range(options.repeats))
-            base = base or cost.seconds
-            figures = (path.stat().st_size / 1e9, cost.seconds, cost.seconds / base, cost.gigabytes)
-            print(f"| `{name}` |", *(f"{figure:.1f} |" for figure in figures), arrow_alone(path), "|", flush=True)
-
-
-def arrow_alone(path: Path) -> str:
-    """Only where Arrow's reader gives numbers, and without starting a process."""
-    if path.suffix != ".parquet" and path.name != "wide.csv":
-        return ""
-    start = time.perf_counter()
-    (parquet.read_table if path.suffix == ".parquet" else csv.read_csv)(path)
-    return f"{time.perf_counter() - start:.1f}"
+    print("| file | rows | seconds | times `.npy` | peak GB |\n" + "| --- " * 5 + "|")
+    for writers, count in ((PARQUET, options.rows), (TEXT, options.text_rows)):
+        rows = np.random.default_rng(0).standard_normal((count, options.dim), np.float32)
+        compare(writers, rows, options.folder, options.repeats)
 
 
 if __name__ == "__main__":

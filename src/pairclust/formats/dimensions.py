@@ -17,6 +17,7 @@ from pairclust.formats.vectors import read_matrix
 
 _NUMBERED = re.compile(r"(\D*?)(\d+)")
 _NOT_EMBEDDINGS = re.compile(r"box|landmark|kps|keypoint|point|pose|rect|location|area|score|^lmk?$")
+_VECTOR_NAMES = frozenset(map(plain, VECTOR_COLUMNS))
 _FEWEST = 16  # dimensions, to be preferred to another candidate
 
 
@@ -60,7 +61,7 @@ def _holds_vectors(table: Table, place: int) -> bool:
 
 
 def _is_known(name: str) -> bool:
-    return plain(name) in map(plain, VECTOR_COLUMNS)
+    return plain(name) in _VECTOR_NAMES
 
 
 def _numbered_runs(table: Table, free: Sequence[int]) -> dict[str, list[int]]:

@@ -74,7 +74,7 @@ def _without_padding(ids: np.ndarray, similarities: np.ndarray) -> tuple[np.ndar
         raise InputError(f"the graph points to faces that it has no row for, so it is cut short. {_AGAIN}")
     if not ids.size or ids.min() >= 0:
         return ids, similarities
-    faces = (ids >= 0).any(axis=1)
+    faces = ids.max(axis=1) >= 0
     columns = (ids[faces] >= 0).all(axis=0)
     width = len(columns) if columns.all() else int(columns.argmin())
     ids, similarities = ids[faces, :width], similarities[faces, :width]

@@ -23,7 +23,7 @@ def refuse_strangers(table: Table, places: Sequence[int], embeddings: np.ndarray
     strange = _strange(np.nan_to_num(values, posinf=0, neginf=0))
     if not strange.any():
         return
-    stranger, others = table.names[places[strange.argmax()]], np.flatnonzero(~strange)
+    stranger, others = table.names[places[int(strange.argmax())]], np.flatnonzero(~strange).tolist()
     remedy = f"--label-column {stranger} or --id-column {stranger} if it is one of those"
     if others[-1] - others[0] < len(others):
         remedy = f"--embedding-columns {as_option(table, [places[at] for at in others])} to leave out such columns"
