@@ -36,5 +36,5 @@ def iqmeans(
     with formats.about(source):
         themes = method.iqmeans(points, k, quantising, compute)
     write_themes(out, themes, points)
-    figures = {"points": len(points), "k": len(themes.centroids), "distortion": f"{themes.distortion:.6g}"}
-    print_figures({**figures, **points.purity(themes), "written": str(out)})
+    counts = {"points": len(points), "k": len(themes.centroids)}
+    print_figures({**counts, "distortion": f"{themes.distortion:.6g}", **points.purity(themes), "written": str(out)})

@@ -36,8 +36,9 @@ class StoredPoints(Points):
 
     def purity(self, themes: Themes) -> dict[str, float]:
         """The figure of that name, if any point has a label."""
-        known = self.labels is not None and (self.labels >= 0).any()
-        return {"purity": purity(self.labels, themes.labels)} if known else {}
+        if self.labels is None or self.labels.max() < 0:
+            return {}
+        return {"purity": purity(self.labels, themes.labels)}
 
 
 class _Reader:

@@ -1,4 +1,4 @@
-"""IQ-means: k-means on a grid that stands in for the points (Avrithis, Kalantidis, Anagnostopoulos and Emiris, 2015)."""
+"""IQ-means: k-means on a grid that stands in for the points (Avrithis et al., ICCV 2015)."""
 
 from pairclust.iqmeans.method import Themes, iqmeans, predict
 from pairclust.iqmeans.points import Points

@@ -102,7 +102,7 @@ def nearest_offer(points: np.ndarray, centroids: np.ndarray, offers: np.ndarray)
     """For each point the nearest of the centroids in its row of `offers`, where -1 is none. The first wins a tie."""
     labels = np.full(len(points), -1, np.int32)
     for point in range(len(points)):
-        least = np.inf
+        least = np.float32(np.inf)
         for rank in range(offers.shape[1]):
             offer = offers[point, rank]
             if offer >= 0 and offer != labels[point]:

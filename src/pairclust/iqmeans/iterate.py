@@ -19,7 +19,7 @@ from pairclust.iqmeans.search import Blocks, claim_cells, search_blocks, visit_c
 from pairclust.progress import shown_by, track
 from pairclust.settings import Quantising
 
-SETTLED = 0.003  # an iteration that lowers the distortion by less than this share is the last
+SETTLED = 0.01  # an iteration that lowers the distortion by less than this share is the last
 NEIGHBOUR_WINDOWS = 2  # neighbours are sought in a block so many times as wide as the walk's
 
 
@@ -36,10 +36,11 @@ def iterate(grid: Grid, centroids: np.ndarray, settings: Quantising, pool: Pool)
         start, k = time.perf_counter(), len(centroids)
         window = plan.window(settings, max(shape), k)
         wide = search_blocks(centroids, grid.codebooks, NEIGHBOUR_WINDOWS * window, pool)
-        rivals = list_neighbours(centroids, wide, shape)
+        listed = list_neighbours(centroids, wide, shape)
+        rivals = listed if settings.dynamic else None
         owners = assign_cells(grid, centroids, wide.narrowed(window), plan.target(settings, n, k), rivals, pool)
         clusters = pooled(grid.moments, owners, k, pool)
-        neighbours, scatter = remeasured(rivals, clusters), clusters.scatters.sum()
+        neighbours, scatter = remeasured(listed, clusters), clusters.scatters.sum()
         settled, before = abs(before - scatter) <= SETTLED * scatter, scatter
         if settings.dynamic and (purging or settled or step >= settings.iterations // 4):
             centroids = clusters.means[survivors(clusters, neighbours, settings.overlap)]
@@ -54,18 +55,19 @@ def iterate(grid: Grid, centroids: np.ndarray, settings: Quantising, pool: Pool)
 
 
 def assign_cells(
-    grid: Grid, centroids: np.ndarray, blocks: Blocks, target: int, rivals: np.ndarray, pool: Pool
+    grid: Grid, centroids: np.ndarray, blocks: Blocks, target: int, rivals: np.ndarray | None, pool: Pool
 ) -> np.ndarray:
-    """The assignment step, mended in two ways.
+    """The assignment step. A cell that nobody visits goes to the nearby centroid that is nearest to its mean.
 
-    A small cluster's walk goes far, into cells that a large one's stopped short of, so the claimant's neighbours
-    `rivals` may take a cell whose mean they are nearer to. A cell that nobody visits goes to the nearest nearby centroid.
+    A small cluster's walk goes far, into cells that a large one's stopped short of, and the variance that this gives
+    it would mislead the purge. So any `rivals`, the claimant's neighbours, may take a cell whose mean is nearer them.
     """
     owners = claim_cells(visit_cells(grid, blocks, target, pool), len(grid.cells))
-    left, claimants = np.flatnonzero(owners < 0), np.column_stack([np.arange(len(rivals), dtype=np.int32), rivals])
-    parts, common = spans(len(owners), 2**14), (centroids, claimants)
-    with shown_by(None):
-        pool.here.fill(owners, _contest, common, parts, "", grid.moments.means, owners)
+    left = np.flatnonzero(owners < 0)
+    if rivals is not None:
+        common = centroids, np.column_stack([np.arange(len(rivals), dtype=np.int32), rivals])
+        with shown_by(None):
+            pool.here.fill(owners, _contest, common, spans(len(owners), 2**14), "", grid.moments.means, owners)
     owners[left] = nearest_to_means(grid, left, owners, Nearby.of(centroids, blocks, grid.codebooks.shape), pool)
     return owners
 

@@ -41,7 +41,7 @@ class Frame(NamedTuple):
     def enter(self, rows: np.ndarray, out: np.ndarray) -> int:
         """Write `rows` to `out` in these coordinates. Returns the first row that has none, or -1."""
         for part in spans(len(rows), max(2**16 // rows.shape[1], 1)):
-            values = np.ascontiguousarray(rows[part], float_type(rows.dtype)).view()
+            values: np.ndarray = np.ascontiguousarray(rows[part], float_type(rows.dtype)).view()
             values.flags.writeable = False  # so that memory-mapped files do not need a second compilation
             if (bad := _enter(values, self.centre, self.scale, out[part])) >= 0:
                 return part.start + bad

@@ -68,12 +68,12 @@ def _split(
                             pull[column] += weight * offsets[at, column]
                 if not 0 < beyond < total:
                     break
-                length, near, far = 0.0, 1 / beyond, -1 / (total - beyond)  # the halves' means are these times `pull`
+                strength, near, far = 0.0, 1 / beyond, -1 / (total - beyond)  # times `pull`, the halves' means
                 for column in range(dim):
-                    axis[column], length = pull[column] * near, length + np.float64(pull[column]) ** 2
-                bar = length * near * (near + far) / 2
-                if length * (near - far) > gains[cluster]:
-                    gains[cluster] = length * (near - far)
+                    axis[column], strength = pull[column] * near, strength + np.float64(pull[column]) ** 2
+                bar = strength * near * (near + far) / 2
+                if strength * (near - far) > gains[cluster]:
+                    gains[cluster] = strength * (near - far)
                     for column in range(dim):
                         halves[cluster, 0, column] = centroids[cluster, column] + near * pull[column]
                         halves[cluster, 1, column] = centroids[cluster, column] + far * pull[column]
