@@ -246,10 +246,12 @@ stages:
 
 plots:
   - Training loss:
+      title: Training loss
       x: epoch
       y:
         outputs/loss.csv: loss
   - Cluster sizes:
+      title: Cluster sizes
       template: scatter
       x: size
       y:

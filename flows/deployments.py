@@ -28,6 +28,7 @@ from pairclust.mlflow_store import without_password
 
 # Prefect follows the message of every failed run with a traceback through its own engine.
 logging.getLogger("prefect.flow_runs").addFilter(lambda line: not (line.exc_info and line.exc_info[0] is FailedRun))
+logging.getLogger("dvc").propagate = False  # it prints its own lines, and Prefect would print them again
 
 
 class RunError(Exception):

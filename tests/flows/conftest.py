@@ -27,6 +27,13 @@ TELEMETRY = "DO_NOT_TRACK", "DVC_NO", "MLFLOW_DISABLE", "MLFLOW_MODEL_CATALOG", 
 QUICK = {"mine": {"method": "paper"}, "train": {"epochs": 10}}
 
 
+def forget_store():
+    """MLflow keeps these in the environment, where the next stage or test would find them."""
+    mlflow.set_tracking_uri(None)
+    mlflow.set_registry_uri(None)
+    os.environ.pop("MLFLOW_EXPERIMENT_ID", None)
+
+
 class Workspace:
     """A clone of the project, cut off from the network and from the user's Prefect and MLflow settings."""
 
@@ -102,6 +109,7 @@ class Workspace:
                 outcome = attempt(getattr(import_module(f"flows.{name}"), name), *words)
                 if isinstance(outcome, Fault):
                     break
+        forget_store()
         return outcome
 
     @property
@@ -131,7 +139,7 @@ class Workspace:
             with suppress(httpx.TransportError):
                 if found := condition():
                     return found
-            time.sleep(0.25)
+            time.sleep(0.5)
         raise TimeoutError
 
 
@@ -160,9 +168,7 @@ def here(new_workspace, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_store_is_remembered():
     yield
-    mlflow.set_tracking_uri(None)
-    mlflow.set_registry_uri(None)
-    os.environ.pop("MLFLOW_EXPERIMENT_ID", None)
+    forget_store()
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,3 @@
-import mlflow
 import numpy as np
 import pytest
 
@@ -9,18 +8,21 @@ from pairclust import build_graph, evaluate
 from pairclust.cli.shell import run
 
 
+@pytest.fixture(scope="module")
+def workspace(new_workspace):
+    return new_workspace()
+
+
 @pytest.fixture
 def experiment(workspace, monkeypatch, capsys):
     """Run an experiment, and return the runs that it logged for its rows, in order."""
     monkeypatch.chdir(workspace.root)
-    uri = f"sqlite:///{workspace.root / 'experiments.db'}"
-    workspace.set(tracking={"uri": uri})
 
     def experiment(name, *words):
         with pytest.raises(SystemExit, match=r"^0$"):
             run(app, "experiments", [name, "data/mine/train.npz", "data/mine/test.npz", *words, "--epochs", "3"])
         out = capsys.readouterr().out
-        client, parent = mlflow.MlflowClient(uri), out.split()[-1].rstrip(".")
+        client, parent = workspace.client, out.split()[-1].rstrip(".")
         assert out.startswith((workspace.root / f"outputs/experiments/{name}.md").read_text())
         found = client.search_runs(
             [client.get_run(parent).info.experiment_id],
@@ -30,8 +32,7 @@ def experiment(workspace, monkeypatch, capsys):
         assert all(f"{row.data.metrics['bcubed_f']:.4f}" in out for row in found)
         return [row.data for row in found]
 
-    yield experiment
-    mlflow.set_tracking_uri(None)
+    return experiment
 
 
 def test_features(experiment):

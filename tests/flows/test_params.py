@@ -2,16 +2,23 @@ import ast
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from flows.params import load_params
+from flows.runs import sweep
 from flows.store import STAGES
 from pairclust import Compute, InputError, Linking, Mining, Search, Training
 from pairclust.link import VALIDATION_SHARE
 
 ROOT = Path(__file__).resolve().parents[2]
+ALL_STAGES = (*STAGES, "iqmeans", "record_iqmeans")
 # What a stage imports but cannot change its results.
-NO_EFFECT = ("pairclust.cli", "pairclust.errors", "pairclust.progress")
+NO_EFFECT = (
+    *("pairclust.cli", "pairclust.errors", "pairclust.mlflow_store", "pairclust.progress"),
+    *("flows.champion", "flows.faults", "flows.journal", "flows.locks", "flows.private"),
+)
 
 
 def edited(tmp_path, old, new):
@@ -31,9 +38,36 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
     assert edited(tmp_path, "weight_decay: null", "weight_decay: 5e-4").train.weight_decay == 0.0005
 
 
-def test_only_the_demo_is_registered_under_the_demo_name(tmp_path):
-    assert edited(tmp_path, "data/demo", "./data/demo/").model_name == "pairclust-demo"
-    assert edited(tmp_path, "data/demo", "data/mine").model_name == "pairclust"
+def test_the_file_of_the_first_release_still_loads(tmp_path):
+    values = YAML().load(ROOT / "params.yaml")
+    del values["iqmeans"], values["inbox"], values["serve"], values["ingest"]["reading"], values["ingest"]["embedding"]
+    YAML().dump(values, tmp_path / "params.yaml")
+    assert load_params(tmp_path / "params.yaml") == load_params(ROOT / "params.yaml")
+
+
+@settings(max_examples=10)
+@given(st.integers(1, 10**6), st.floats(0, 1))
+def test_a_change_sets_its_key_and_no_other(size, confidence):
+    params = load_params(ROOT / "params.yaml")
+    changed = load_params(ROOT / "params.yaml", [f"infer.min_size={size}", f"infer.min_confidence={confidence!r}"])
+    assert changed == params.model_copy(update={"infer": Linking(min_size=size, min_confidence=confidence)})
+
+
+@pytest.mark.parametrize(
+    ("axes", "message"),
+    [
+        ((), "name the values"),
+        (("infer.power",), "name the values"),
+        (("power=1,2",), "SECTION.KEY=VALUE"),
+        (("infer.power=1,high",), "infer.power=high: infer.power: .*number"),
+        (("infer.power=" + "1," * 40, "train.seed=" + "1," * 40), "1,000 combinations"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_any_trial(tmp_path, monkeypatch, axes, message):
+    monkeypatch.chdir(tmp_path)
+    edited(tmp_path, "data/demo", ".")
+    with pytest.raises(InputError, match=message):
+        sweep(*axes)
 
 
 @pytest.mark.parametrize(
@@ -46,6 +80,8 @@ def test_only_the_demo_is_registered_under_the_demo_name(tmp_path):
         ("power: 5.0", "power: high", "infer.power: .*number"),
         ("method: relational", "method: papre", "mine.method: .*'paper'"),
         ("test: test.npz", "test: ../test.npz", "from inside the folder"),
+        ("pairclust-demo", "pairclust", "a name of its own"),
+        ("iqmeans: {}", "iqmeans: {a: {folder: b, k: 3, lables: c}}", "iqmeans.a.lables is not a setting; use labels"),
         ("power: 5.0", "power: 5.0\n  power: 3", "(?s:.*)duplicate key"),
     ],
 )
@@ -71,11 +107,11 @@ def imported_files(path, seen):
     return seen
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", ALL_STAGES)
 def test_a_stage_depends_on_the_code_that_it_imports(stage):
     stages = YAML().load(ROOT / "dvc.yaml")["stages"]
-    assert tuple(stages) == STAGES
-    deps = [ROOT / dep for dep in stages[stage]["deps"]]
+    assert tuple(stages) == ALL_STAGES
+    deps = [ROOT / dep for dep in stages[stage].get("do", stages[stage])["deps"]]
     missing = [
         path for path in imported_files(file_of(f"flows.{stage}"), set()) if not any(map(path.is_relative_to, deps))
     ]
