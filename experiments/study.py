@@ -12,7 +12,7 @@ import typer
 
 from flows.hashes import file_hashes
 from pairclust import link, metrics
-from pairclust.cli.options import Dim, LabelFile
+from pairclust.cli.options import LabelFile
 from pairclust.errors import InputError
 from pairclust.formats import Faces, about, read_labelled_faces
 from pairclust.settings import Compute, Mining, Search, Training
@@ -27,7 +27,7 @@ class Data:
     tests: Annotated[list[Path], typer.Argument(metavar="TEST...", help="Labelled embeddings of other people.")]
     train_labels: LabelFile = None
     test_labels: Annotated[list[Path] | None, typer.Option(help="A label file, once for each TEST.")] = None
-    dim: Dim = None
+    dim: Annotated[int | None, typer.Option(min=1, help="The dimension of .bin files, if need be.")] = None
 
     @cached_property
     def sets(self) -> list[tuple[Faces, np.ndarray]]:

@@ -85,8 +85,8 @@ class Serving(Section):
     pipeline_cron: str | None = "0 3 * * *"
     inbox_cron: str | None = "0 2 * * *"
     timezone: str | None = None
-    retries: int = Field(2, ge=0, le=100)
-    retry_seconds: float = Field(60, ge=0)
+    retries: int = Field(default=2, ge=0, le=100)
+    retry_seconds: float = Field(default=60, ge=0)
     prefect_port: Port = 4200
     mlflow_port: Port = 5000
 

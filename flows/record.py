@@ -26,11 +26,11 @@ def record(params: Params) -> Figures:
             mlflow.log_artifact(str(plot), "plots")
         if params.ingest.train:
             marks = people_marks(face_marks(sets.load_array("train")), sets.load_array("train", "labels"))
-            version = register(weights, name, marks, is_demo())
             with turn("promotion", note):
-                verdict, scores = challenge(version, params.compute)
+                verdict, scores = challenge(register(weights, name, marks, is_demo()), params.compute)
         else:
-            version, verdict, scores = version_with(weights, name), "Nothing was trained, so nothing is promoted.", {}
+            verdict, scores = "Nothing was trained, so nothing is promoted.", {}
+        version = version_with(weights, name)
         tags = {"model_uri": address_of(version) if version else "the bundled model", "promotion": verdict}
         mlflow.log_metrics(dotted({"contest": scores}))
         mlflow.set_tags(tags)

@@ -74,7 +74,7 @@ def log_curve(name: str, points: Iterable[tuple[int, float]]) -> None:
 
 def dotted(sections: Mapping[str, Any]) -> dict[str, Any]:
     """`{"train": {"epochs": 60}}` as `{"train.epochs": 60}`, at any depth."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in sections.items():
         flat |= {f"{name}.{k}": v for k, v in dotted(value).items()} if isinstance(value, Mapping) else {name: value}
     return flat
