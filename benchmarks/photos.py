@@ -88,6 +88,12 @@ def among(faces: np.ndarray, others: np.ndarray) -> np.ndarray:
     return (same & (abs(faces[:, None, 1:3] - others[:, 1:3]).max(2) < faces[:, None, 3] / 2)).any(1)
 
 
+def inside(faces: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each face, whether its centre lies in a larger one of `others`."""
+    larger = (faces[:, None, 0] == others[:, 0]) & (faces[:, None, 3] < others[:, 3])
+    return (larger & (abs(faces[:, None, 1:3] - others[:, 1:3]).max(2) < others[:, 3] / 2)).any(1)
+
+
 def timed(name: str, command: list[object], photos: int) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     seconds, gigabytes = measure([sys.executable, "-m", *command])
@@ -113,10 +119,11 @@ def compare(args: argparse.Namespace, scratch: Path) -> None:
     assert places is not None
     ours = np.array([_face(Path(path), box) for path, box in zip(places.paths, places.boxes, strict=True)])
     large = loop[loop[:, 3] >= 80]
-    real, kept = among(large, pasted), among(large, ours)
+    lost = large[~among(large, ours)]
+    part = inside(lost, ours)
     print(f"{slow / fast:.1f} times as fast")
-    print(f"of the loop's boxes of 80 px or more, pairclust finds {kept[real].sum()} of {real.sum()} on pasted faces,")
-    print(f"and {kept[~real].sum()} of {(~real).sum()} elsewhere (bystanders, parts of large faces, and false alarms)")
+    print(f"of the loop's {len(large)} boxes of 80 px or more, pairclust has {len(large) - len(lost)};")
+    print(f"{part.sum()} more are parts of a face that it finds whole, and {(~part).sum()} are not")
     for low, high in pairwise(BANDS):
         band = pasted[(low <= pasted[:, 3]) & (pasted[:, 3] < high)]
         found = f"loop {among(band, loop).sum()}, pairclust {among(band, ours).sum()}"

@@ -3,10 +3,12 @@
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
 from pairclust.cli import main
+from pairclust.embed.records import overlaps
 from pairclust.formats import read_clusters, read_faces
 from pairclust.inputs import load_faces
 from pairclust.metrics import evaluate
@@ -33,6 +35,13 @@ def test_real_photos_go_from_folder_to_gallery(real_data, tmp_path, capsys):
     scores = evaluate(faces.labels[central], read_clusters(people, faces).labels[central])
     assert central.sum() == 169 < len(faces)
     assert min(scores["pairwise_f"], scores["bcubed_f"]) >= 0.95
+
+    # No face of a plain search is lost, not even one that the photo's edge cuts off.
+    detector = cv2.FaceDetectorYN.create(str(next((real_data / "yunet").glob("*.onnx"))), "", (250, 250), 0.7)
+    for path in set(faces.places.paths):
+        boxes = faces.places.boxes[faces.places.paths == path]
+        for row in detector.detect(cv2.imread(path))[1]:
+            assert overlaps(row[:4], boxes).max() > 0.2, path
 
 
 def test_a_label_file_is_matched_to_a_folder_by_id(album, real_data, tmp_path):

@@ -1,7 +1,7 @@
 """Finding faces of every size, at a fraction of the cost of searching every pixel.
 
 Small copies of the photo are searched for anything like a face. Each candidate is then cut out of the photo at the
-size that suits the models, where a second look confirms it, and gives its box and the landmarks for alignment.
+size that suits the models, where a second look may raise its score, and gives its box and the landmarks for alignment.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 
 from pairclust.embed.opencv import YuNet, cv2
 from pairclust.embed.photos import Image, decode
-from pairclust.embed.records import Photo, centres, overlaps
+from pairclust.embed.records import Photo, centres, overlaps, shared_areas
 from pairclust.settings import Embedding
 
 SCANNED_FACE = 20  # pixels: YuNet finds faces from about 10 to 300
@@ -39,7 +39,7 @@ def detect(data: bytes, photo: Photo, scanner: YuNet, checker: YuNet, settings: 
     rows = rows[_distinct(rows[:, :4], rows[:, 14], CANDIDATE * settings.face_score)]
     if len(rows) and (needed := min(WINDOW / 2 / rows[:, 2:4].max(1).min(), 1)) > image.width / photo.width:
         image = decode(data, needed)
-    faces = [face for row in rows if (face := _look_again(image, photo, row, checker))]
+    faces = [_look_again(image, photo, row, checker) for row in rows]
     boxes, scores = np.array([face.box for face in faces]), np.array([face.row[14] for face in faces])
     return [faces[index] for index in _distinct(boxes, scores, settings.face_score)]
 
@@ -49,18 +49,19 @@ def _scan(image: Image.Image, photo: Photo, scale: float, scanner: YuNet) -> Ite
     while True:
         size = math.ceil(photo.width * scale), math.ceil(photo.height * scale)
         image = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
-        pixels, last = _bgr(image), max(size) <= LAST_SCAN
-        margin = max(size) // 4 if last else 0  # YuNet misses a face that fills its input
-        pixels = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+        pixels = _bgr(image)
+        zoom = photo.width / size[0], photo.height / size[1]
         for top, left in product(*(range(0, max(side - OVERLAP, 1), TILE - OVERLAP) for side in pixels.shape[:2])):
-            rows = scanner(pixels[top : top + TILE, left : left + TILE])
-            yield _moved(rows, (left - margin, top - margin), (photo.width / size[0], photo.height / size[1]))
-        if last:
+            yield _moved(scanner(pixels[top : top + TILE, left : left + TILE]), (left, top), zoom)
+        if max(size) <= LAST_SCAN:
+            margin = max(size) // 4  # YuNet misses a face that fills its input
+            framed = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+            yield _moved(scanner(framed), (-margin, -margin), zoom)
             return
         scale /= STEP
 
 
-def _look_again(image: Image.Image, photo: Photo, candidate: np.ndarray, checker: YuNet) -> Detection | None:
+def _look_again(image: Image.Image, photo: Photo, candidate: np.ndarray, checker: YuNet) -> Detection:
     zoom = np.array([image.width / photo.width, image.height / photo.height])
     side = max(round(2 * candidate[2:4].max() * zoom[0]), 1)
     left, top = (centres(candidate) * zoom - side / 2).round().astype(int).tolist()
@@ -68,9 +69,8 @@ def _look_again(image: Image.Image, photo: Photo, candidate: np.ndarray, checker
     expected = _moved(_moved(candidate[None], (0, 0), zoom), (-left, -top), (WINDOW / side,) * 2)
     rows = checker(window)
     rows = rows[overlaps(expected[0, :4], rows[:, :4]) > 0.4]
-    if not len(rows):
-        return None
-    row = np.append(rows[0, :14], max(rows[0, 14], candidate[14]))  # both looks saw it, so the better one counts
+    best = (rows if len(rows) else expected)[0]  # a face that is cut off may show in the first look alone
+    row = np.append(best[:14], max(best[14], candidate[14]))
     box = _moved(_moved(row[None], (0, 0), (side / WINDOW,) * 2), (left, top), 1 / zoom)[0, :4]
     corners = np.clip([box[:2], box[:2] + box[2:]], 0, (photo.width, photo.height))
     return Detection(np.concatenate([corners[0], corners[1] - corners[0]]), window, row.astype(np.float32))
@@ -102,6 +102,12 @@ def _distinct(boxes: np.ndarray, scores: np.ndarray, least: float) -> list[int]:
     kept: list[int] = []
     for index in np.argsort(-scores, kind="stable").tolist():
         box = boxes[index]
-        if scores[index] >= least and box[2:].min() >= 1 and not (overlaps(box, boxes[kept]) > 0.3).any():
+        if scores[index] >= least and box[2:].min() >= 1 and not _repeats(box, boxes[kept]):
             kept.append(index)
     return kept
+
+
+def _repeats(box: np.ndarray, better: np.ndarray) -> bool:
+    """YuNet also takes a large part of a face for a face. A small box in a large one's corner may be someone behind."""
+    overlap, within = overlaps(box, better), shared_areas(box, better) > 0.8 * box[2:].prod()
+    return bool((overlap > np.where(within, 0.1, 0.3)).any())

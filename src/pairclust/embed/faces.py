@@ -17,7 +17,7 @@ from pairclust.settings import Embedding
 
 Recogniser = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], np.ndarray]  # of windows, and YuNet's rows
 
-METHOD = 1  # raise it when the same models and settings come to give other results, so that the cache is not used
+METHOD = 2  # raise it when the same models and settings come to give other results, so that the cache is not used
 
 _THREAD = threading.local()
 _LOADING = threading.Lock()

@@ -39,10 +39,14 @@ def centres(boxes: np.ndarray) -> np.ndarray:
     return boxes[..., :2] + boxes[..., 2:4] / 2
 
 
+def shared_areas(box: np.ndarray, others: np.ndarray) -> np.ndarray:
+    sides = np.minimum(box[:2] + box[2:], others[:, :2] + others[:, 2:]) - np.maximum(box[:2], others[:, :2])
+    return sides.clip(0).prod(1)
+
+
 def overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The intersection with each other box, over the union."""
-    sides = np.minimum(box[:2] + box[2:], others[:, :2] + others[:, 2:]) - np.maximum(box[:2], others[:, :2])
-    shared = sides.clip(0).prod(1)
+    shared = shared_areas(box, others)
     return shared / (box[2:].prod() + others[:, 2:].prod(1) - shared)
 
 
