@@ -27,8 +27,9 @@ function pairsView() {
   if (!geometry.pairs.length) return empty("No two clusters are close enough to suggest.", limit);
   return [
     intro(
-      "The clusters most likely to be one person, for you to judge. Likeness is 0 for two as close as the strangers " +
-        "around them, and 1 for two as close as one person's own faces. It is not a probability.",
+      "The clusters most likely to be one person, for you to judge: many only look alike. Likeness is 0 for two " +
+        "as close as the strangers around them, and 1 for two as close as one person's own faces. " +
+        "It is not a probability.",
       limit,
     ),
     lazily("div.pairs", geometry.pairs, pairRow),
