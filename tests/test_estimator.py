@@ -7,7 +7,7 @@ from sklearn.preprocessing import Normalizer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pairclust
-from pairclust import Compute, InputError, Linking, Mining, PairClust, Search
+from pairclust import Compute, InputError, IQMeans, Linking, Mining, PairClust, Quantising, Search
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,10 @@ NOT_FOR_EMBEDDINGS = {
 }
 
 
-@parametrize_with_checks([PairClust()], expected_failed_checks=lambda _: NOT_FOR_EMBEDDINGS)
+@parametrize_with_checks(
+    [PairClust(), IQMeans(3)],
+    expected_failed_checks=lambda estimator: NOT_FOR_EMBEDDINGS if isinstance(estimator, PairClust) else {},
+)
 def test_follows_the_conventions_of_scikit_learn(estimator, check):
     check(estimator)
 
@@ -60,6 +63,7 @@ def test_photos_must_match_the_faces(faces):
 
 def test_offers_every_setting():
     assert PairClust().get_params() == {"model": None, **asdict(Linking()), **asdict(Search()), **asdict(Compute())}
+    assert IQMeans().get_params() == {"n_clusters": 8, **asdict(Quantising()), **asdict(Compute())}
 
 
 def test_every_public_name_can_be_imported():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import normalized_mutual_info_score
 
 from pairclust.errors import InputError
-from pairclust.metrics import describe, evaluate
+from pairclust.metrics import describe, evaluate, purity
 
 label = st.integers(-1, 5)
 faces = st.lists(st.tuples(label, label), min_size=1, max_size=40).filter(lambda rows: max(rows)[0] >= 0)
@@ -81,3 +81,11 @@ def test_describes_a_clustering_without_labels():
 def test_refuses_what_cannot_be_scored(truth, predicted, message):
     with pytest.raises(InputError, match=message):
         evaluate(truth, predicted)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(-1, 4)), min_size=1, max_size=40))
+def test_purity_counts_the_commonest_label_of_each_cluster(pairs):
+    truth, predicted = np.array(pairs).T
+    right = sum(np.bincount(truth[predicted == cluster]).max() for cluster in set(predicted) - {-1})
+    expected = (right + np.count_nonzero(predicted < 0)) / len(pairs)
+    assert purity(np.append(truth, -1), np.append(predicted, 0)) == pytest.approx(expected)

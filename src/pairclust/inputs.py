@@ -20,5 +20,5 @@ def load_faces(
     """The faces of a file, a photo or a folder. `labels` names a label file to use in place of their own labels."""
     if not holds_photos(Path(path)):
         return read_faces(path, labels, **asdict(reading))
-    given = None if labels is None else read_labels(Path(labels))  # first, since embedding may take hours
+    given = None if labels is None else read_labels(Path(labels), reading=reading)  # first: embedding may take hours
     return with_labels(embed_photos(path, embedding, compute).require_faces(), given)

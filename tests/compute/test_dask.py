@@ -11,6 +11,8 @@ from distributed import Client, LocalCluster, Security
 
 from pairclust.compute import open_pool
 from pairclust.errors import InputError
+from pairclust.formats.points import read_points
+from pairclust.iqmeans import iqmeans
 from pairclust.knn import build_graph
 from pairclust.link import cluster
 from pairclust.progress import shown_by
@@ -49,6 +51,18 @@ def test_the_result_is_that_of_one_machine_though_a_worker_is_killed(workers, fa
     np.testing.assert_array_equal(spread.labels, alone.labels)
     np.testing.assert_allclose(spread.confidence, alone.confidence, atol=1e-5)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_iqmeans_gives_the_result_of_one_machine(workers, tmp_path, stored):
+    points = generate(20_000, 200, 16)[0]
+    for number, rows in enumerate(np.array_split(points, 3)):
+        np.save(tmp_path / f"{number}.npy", rows)
+    compute = Compute(scheduler=workers.scheduler.address)
+    spread = iqmeans(read_points(tmp_path) if stored else points, 100, compute=compute)
+    np.testing.assert_array_equal(spread.labels, iqmeans(points, 100).labels)
+    with open_pool(compute) as pool:
+        assert pool.sees([tmp_path / "0.npy"])
 
 
 def test_workers_map_large_arrays_from_a_private_folder(workers, tmp_path):

@@ -31,7 +31,7 @@ def _pick(builder: Any, left: Any, right: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
 
 
-def _add_adjacent(builder: Any, left: Any, right: Any, count: int) -> Any:
+def add_adjacent(builder: Any, left: Any, right: Any, count: int) -> Any:
     """Sums of adjacent lanes, over the first `count` lanes of `left` followed by `right`."""
     return builder.add(_pick(builder, left, right, range(0, count, 2)), _pick(builder, left, right, range(1, count, 2)))
 
@@ -53,7 +53,7 @@ def _products(builder: Any, lefts: list[Any], rights: list[Any], width: Any, lan
             for j, right in enumerate(loaded):
                 product, total = builder.mul(left, right), sums[i * len(rights) + j]
                 builder.store(
-                    builder.add(builder.load(total), _add_adjacent(builder, product, product, 2 * lanes)), total
+                    builder.add(builder.load(total), add_adjacent(builder, product, product, 2 * lanes)), total
                 )
     return [builder.load(total) for total in sums]
 
@@ -63,10 +63,10 @@ def _totals(builder: Any, vectors: list[Any]) -> Any:
     wanted = len(vectors)
     while len(vectors) > 1:
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
-        vectors = [_add_adjacent(builder, left, right, 2 * left.type.count) for left, right in pairs]
+        vectors = [add_adjacent(builder, left, right, 2 * left.type.count) for left, right in pairs]
     (vector,) = vectors
     while vector.type.count > wanted:
-        vector = _add_adjacent(builder, vector, vector, vector.type.count)
+        vector = add_adjacent(builder, vector, vector, vector.type.count)
     return vector
 
 

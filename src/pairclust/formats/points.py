@@ -76,7 +76,7 @@ def read_points(path: AnyPath, labels: AnyPath | None = None, reading: Reading =
     `labels` names a label file for all the rows, to use in place of any labels that come with them.
     """
     path, reader = Path(path), _Reader(reading)
-    given = None if labels is None else read_labels(Path(labels))
+    given = None if labels is None else read_labels(Path(labels), reading=reading)
     with about(path):
         if path.is_dir():
             points = _read_folder(path, reading, reader, given and given.rows.path)

@@ -10,14 +10,37 @@ from pairclust.compute.simd import prefetch
 from pairclust.knn.cells import Cells, one_cell
 
 GPU_SCORES = 2**28  # at a time
+LENGTH = 32_000  # of a row of 16-bit integers
+# Such rows err by about 1e-5 of the product of their lengths. They serve if the squared distances between centroids
+# are at least this share of that product.
+WIDE_APART = 2e-3
 
 
 class Centres:
-    """Centroids, ready to be searched: the nearest has the highest product with the point, plus its `starts`."""
+    """Centroids, ready to be searched: the nearest has the highest product with the point, plus its `starts`.
 
-    def __init__(self, rows: np.ndarray) -> None:
+    Unless `exact`, a CPU takes the products in 16 bits where only near ties can then come out otherwise.
+    """
+
+    def __init__(self, rows: np.ndarray, exact: bool = False) -> None:
         self.rows = np.ascontiguousarray(rows, np.float32)
         self.starts = np.einsum("ij,ij->i", self.rows, self.rows) * np.float32(-0.5)
+        self._in_pairs = not exact and self._wide_apart()
+        self._coded = self._words(self.rows)
+
+    def _wide_apart(self) -> bool:
+        some = np.arange(0, len(self), len(self) // 64 + 1)
+        scores = self.rows[some] @ self.rows.T + self.starts
+        scores[np.arange(len(some)), some] = -np.inf
+        halved_lengths = -self.starts[some]
+        return bool((halved_lengths - scores.max(axis=1) > WIDE_APART * halved_lengths).all())
+
+    def _words(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows for a panel, and what 1 stands for in each."""
+        if not self._in_pairs:
+            return rows, np.ones(len(rows), np.float32)
+        codes, units = _rounded(rows)
+        return codes.view(np.int32), units
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -29,7 +52,8 @@ class Centres:
         """For the points of each group, the nearest in the list of that number. -1 without a group or a centroid."""
         labels = np.full(len(points), -1, np.int32)
         if device == "cpu":
-            _closest(points, groups.members, groups.starts, self.rows, self.starts, lists.members, lists.starts, labels)
+            centroids = *self._coded, self.starts, lists.members, lists.starts
+            _closest(*self._words(points), groups.members, groups.starts, *centroids, labels)
             return labels
         there = (on_device(array, device) for array in (points, groups.members, lists.members, self.rows, self.starts))
         (queries, members, listed, rows, starts), found = there, on_device(labels, device)
@@ -42,19 +66,36 @@ class Centres:
         return on_host(found)
 
 
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _rounded(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count, dim = rows.shape
+    codes, units = np.zeros((count, dim + dim % 2), np.int16), np.empty(count, np.float32)
+    for row in range(count):
+        total = np.float32(1e-30)
+        for column in range(dim):
+            total += rows[row, column] * rows[row, column]
+        units[row] = np.sqrt(total) / LENGTH
+        scale = np.float32(1) / units[row]
+        for column in range(dim):
+            codes[row, column] = np.int32(np.rint(rows[row, column] * scale))
+    return codes, units
+
+
 @kernel
 def _closest(
     points: np.ndarray,
+    point_units: np.ndarray,
     members: np.ndarray,
     group_starts: np.ndarray,
     centroids: np.ndarray,
+    units: np.ndarray,
     starts: np.ndarray,
     listed: np.ndarray,
     list_starts: np.ndarray,
     labels: np.ndarray,
 ) -> None:
     dim = points.shape[1]
-    room = np.zeros(dim * PANEL + 16, np.float32)
+    room, sizes = np.zeros(dim * PANEL + 16, points.dtype), np.zeros(PANEL, np.float32)
     skip = -np.int64(room.ctypes.data) % 64 // 4  # a load that straddles two cache lines takes twice as long
     panel = room[skip : skip + dim * PANEL].reshape(dim, PANEL)
     best, winners, batch = np.empty(PANEL, np.float32), np.empty(PANEL, np.int32), np.empty(BATCH, np.int32)
@@ -65,6 +106,7 @@ def _closest(
             for lane in range(count):
                 prefetch(points, members[min(first + lane + PANEL, len(members) - 1)])
                 point = members[first + lane]
+                sizes[lane] = point_units[point]
                 for column in range(dim):
                     panel[column, lane] = points[point, column]
             best[:], winners[:] = -np.inf, -1
@@ -73,7 +115,7 @@ def _closest(
                     batch[place] = listed[min(at + place, last)]
                     if first == group_starts[group]:
                         prefetch(centroids, listed[min(at + place + BATCH, last)])
-                offer_batch(panel, centroids, starts, batch, best, winners)
+                offer_batch(panel, sizes, centroids, units, starts, batch, best, winners)
             for lane in range(count):
                 labels[members[first + lane]] = winners[lane]
 

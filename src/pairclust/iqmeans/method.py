@@ -33,8 +33,8 @@ def iqmeans(
     """Group `points` (N x D, or shards of it) around `k` centroids, or with `dynamic` around at most `k`."""
     points, rng = Points.of(points), np.random.default_rng(settings.seed)
     n = len(points)
-    if not 1 <= k <= n:
-        raise InputError(f"k must be between 1 and the number of points, which is {n:,}, not {k:,}.")
+    if not isinstance(k, int | np.integer) or not 1 <= k <= n:
+        raise InputError(f"k must be a whole number between 1 and the number of points, which is {n:,}, not {k}.")
     s = plan.codebook_size(settings, n, points.dim, k)
     require_memory(plan.memory_needed(n, points.dim, k, s), f"a grid of {s:,} x {s:,} cells for {n:,} points")
     with open_pool(compute) as pool:
@@ -53,7 +53,8 @@ def predict(points: np.ndarray | Points, centroids: np.ndarray, compute: Compute
         raise InputError(f"the points have {points.dim} dimensions, and the centroids {known.dim}.")
     frame, labels = Frame.around(centroids), np.empty(len(points), np.int32)
     with open_pool(compute) as pool:
-        closest = partial(Centres(known.take(np.arange(len(known)), frame)).closest, device=pool.device)
+        centres = Centres(known.take(np.arange(len(known)), frame), exact=True)
+        closest = partial(centres.closest, device=pool.device)
         for block, found in points.stream(closest, (), frame, pool, "Assigning"):
             labels[block] = found
     return labels
