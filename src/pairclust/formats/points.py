@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -29,10 +29,10 @@ class StoredPoints(Points):
     """Points, and what their files say about them."""
 
     def __init__(
-        self, shards: Sequence[Any], rows: Rows, gaps: Gaps | None, labels: np.ndarray | None, sources: Sequence[Path]
+        self, shards: Sequence[Any], gaps: Gaps | None, labels: np.ndarray | None, sources: Sequence[Path]
     ) -> None:
         super().__init__(shards)
-        self.rows, self.gaps, self.labels, self.sources = rows, gaps, labels, list(sources)
+        self.gaps, self.labels, self.sources = gaps, labels, list(sources)
 
     def purity(self, themes: Themes) -> dict[str, float]:
         """The figure of that name, if any point has a label."""
@@ -75,20 +75,15 @@ def read_points(path: AnyPath, labels: AnyPath | None = None, reading: Reading =
 
     `labels` names a label file for all the rows, to use in place of any labels that come with them.
     """
-    path, reader = Path(path), _Reader(reading)
-    given = None if labels is None else read_labels(Path(labels), reading=reading)
+    path = Path(path)
     with about(path):
         if path.is_dir():
-            points = _read_folder(path, reading, reader, given and given.rows.path)
-        else:
-            faces = read_faces(path, **asdict(reading))
-            mapped = isinstance(faces.embeddings, np.memmap)  # which Dask workers can then read for themselves
-            shard = _shard_of(faces, reader) if mapped else faces.embeddings
-            points = StoredPoints([shard], rows_of(faces), faces.gaps, faces.labels, faces.sources)
-        if given:
-            points.labels = without_gaps(match(given.codes, given.rows, points.rows), points.gaps)
-            points.sources.append(given.rows.path)
-    return points
+            return _read_folder(path, None if labels is None else Path(labels), reading)
+    faces = read_faces(path, labels, **asdict(reading))
+    mapped = isinstance(faces.embeddings, np.memmap)  # which Dask workers can then read for themselves
+    shard = _shard_of(faces, _Reader(Reading(faces.embeddings.shape[1]))) if mapped else faces.embeddings
+    with about(path):
+        return StoredPoints([shard], faces.gaps, faces.labels, faces.sources)
 
 
 def write_themes(path: AnyPath, themes: Themes, points: StoredPoints) -> None:
@@ -101,9 +96,11 @@ def _shard_of(faces: Faces, reader: _Reader) -> _Shard:
         return _Shard(faces.sources[0], as_matrix(faces.embeddings).shape, reader)
 
 
-def _read_folder(folder: Path, reading: Reading, reader: _Reader, labels: Path | None) -> StoredPoints:
+def _read_folder(folder: Path, labels: Path | None, reading: Reading) -> StoredPoints:
+    given = labels and read_labels(labels, reading=replace(reading, id_column=None))
+    reading = replace(reading, label_column=None) if given else reading
     shards: list[_Shard] = []
-    gaps, length = [np.empty(0, np.int64)], 0
+    reader, gaps, length = _Reader(reading), [np.empty(0, np.int64)], 0
     for path in _shard_files(folder, labels):
         faces = read_faces(path, **asdict(reading))
         shards.append(_shard_of(faces, reader))
@@ -114,7 +111,8 @@ def _read_folder(folder: Path, reading: Reading, reader: _Reader, labels: Path |
             gaps.append(length + faces.gaps.rows)
         length += rows_of(faces).length
     found = Gaps(np.concatenate(gaps), None) if len(gaps) > 1 else None
-    return StoredPoints(shards, Rows(folder, length, None), found, None, [shard.path for shard in shards])
+    codes = without_gaps(match(given.codes, given.rows, Rows(folder, length, None)), found) if given else None
+    return StoredPoints(shards, found, codes, [*(shard.path for shard in shards), *([labels] if labels else [])])
 
 
 def _shard_files(folder: Path, labels: Path | None) -> list[Path]:
