@@ -18,6 +18,7 @@ from pairclust import cluster, evaluate
 from pairclust.cli.printing import print_figures
 from pairclust.cli.shell import new_app, run
 from pairclust.formats import Faces, read_labelled_faces
+from pairclust.knn.codes import decode, directions
 from pairclust.library import Library, linking
 from pairclust.synthetic import generate
 
@@ -76,32 +77,44 @@ def _grown(folder: Path, embeddings: np.ndarray, batches: list[np.ndarray], ids:
     return library
 
 
-def _outcome(truth: np.ndarray, library: Library) -> str:
+def _people(library: Library, embeddings: np.ndarray) -> np.ndarray:
+    """Each row's person, found by its embedding: without ids, rows that are equal may be one face."""
+    faces, labels, _, _ = library.snapshot()
+    people = dict(zip(map(bytes, faces.embeddings), labels, strict=True))
+    return np.array([people[bytes(row)] for row in decode(directions(embeddings)[0])[:, : embeddings.shape[1]]])
+
+
+def _outcome(library: Library, embeddings: np.ndarray, truth: np.ndarray) -> str:
     """The scores, and the share of faces that keep their person's id through a rebuild."""
-    people = library.snapshot(embeddings=False).labels
+    people = _people(library, embeddings)
     library.rebuild()
-    return f"{_scores(truth, people)} | {np.mean(people == library.snapshot(embeddings=False).labels):.1%}"
+    return f"{_scores(truth, people)} | {np.mean(people == _people(library, embeddings)):.1%}"
 
 
 @app.command()
 def accuracy(
-    sets: Sets, adds: Annotated[int, typer.Option(help="Of the second half, for the last columns.")] = 25
+    sets: Sets,
+    adds: Annotated[int, typer.Option(help="Of the second half, for the last columns.")] = 25,
+    seed: Annotated[int, typer.Option(help="Of the order.")] = 0,
 ) -> None:
     """Pairwise / BCubed F at once, after ten adds in random order, and after adds that never cluster everything."""
     print("set | at once | ten adds | ids kept | ten adds without face ids | ids kept | linked in part | ids kept")
     for path in sets:
         faces, truth = read_labelled_faces(path)
         order, cells = (
-            np.random.default_rng(0).permutation(len(faces)),
+            np.random.default_rng(seed).permutation(len(faces)),
             [_scores(truth, cluster(faces.embeddings).labels)],
         )
         (first, second), tenths = np.array_split(order, 2), np.array_split(order, 10)
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary, "library")
-            cells += [_outcome(truth[order], _grown(folder, faces.embeddings, tenths, ids)) for ids in (True, False)]
+            cells += [
+                _outcome(_grown(folder, faces.embeddings, tenths, ids), faces.embeddings, truth)
+                for ids in (True, False)
+            ]
             with patch.object(linking, "WHOLE_UP_TO", 0):
                 library = _grown(folder, faces.embeddings, [first, *np.array_split(second, adds)])
-            print(path, *cells, _outcome(truth[order], library), sep=" | ", flush=True)
+            print(path, *cells, _outcome(library, faces.embeddings, truth), sep=" | ", flush=True)
 
 
 @app.command()

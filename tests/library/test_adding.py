@@ -37,6 +37,13 @@ def test_ten_adds_in_any_order_equal_clustering_at_once(tmp_path, real_set, name
     assert np.array_equal(library.snapshot().labels, people)
 
 
+def test_files_without_ids_are_clustered_as_if_they_were_one(tmp_path, real_set):
+    x, library = np.unique(real_set("rof-arcface", "train")[0][:1500], axis=0), Library(tmp_path / "library")
+    for part in np.array_split(x, 3):
+        library.add(part)
+    assert evaluate(cluster(x).labels, library.snapshot().labels)["pairwise_f"] == 1
+
+
 def test_adding_the_same_input_again_changes_no_byte(library, crowd, look):
     library.add(crowd.x[400:450])
     before = look.files(library)

@@ -190,7 +190,8 @@ def forget(
     count = _open(folder, sharing).forget(face=face, person=person, compute=compute)
     print(
         f"Erased {count:,} {'face' if count == 1 else 'faces'} from the library and from the cache of embeddings.\n"
-        "This cannot reach the photos or files that you added, old reports and exports, backups, or other libraries."
+        "This cannot reach the photos or files that you added, old reports and exports, other libraries, backups,"
+        " or blocks that the disk has freed but not yet overwritten."
     )
 
 

@@ -59,7 +59,7 @@ class History:
         last = self.db.execute("SELECT step, action, runs, pins FROM steps ORDER BY step DESC LIMIT 1").fetchone()
         if last is None:
             raise InputError("there is no correction to undo. Adding, rebuilding and forgetting cannot be undone.")
-        step, action, runs, pins = *last[:3], np.frombuffer(last[3], PIN)
+        (step, action, runs), pins = last[:3], np.frombuffer(last[3], PIN)
         for table in "steps", "names":
             self.db.execute(f"DELETE FROM {table} WHERE step = ?", (step,))
         people, touched = self.roll.people, np.isin(self.roll.people, self.roll.people[pins["face"]])

@@ -6,6 +6,7 @@ import numpy as np
 
 from pairclust.compute import Pool, open_pool
 from pairclust.knn.extend import Lists
+from pairclust.library.intake import linking_order
 from pairclust.library.roll import Roll
 from pairclust.library.store import Store
 from pairclust.link import Model
@@ -49,10 +50,8 @@ def _save(roll: Roll, linked: Linked, afresh: bool) -> None:
 
 
 def relink(roll: Roll, search: Search, compute: Compute) -> None:
-    """Cluster every face that has a record. They are taken by id, so that the order of their arrival does not count."""
-    store, model = roll.store, model_of(roll.store)
-    rows = store.db.execute("SELECT row FROM faces ORDER BY length(id), id")
-    order = np.fromiter((row for (row,) in rows), np.int32)
+    """Cluster every face that has a record."""
+    store, model, order = roll.store, model_of(roll.store), linking_order(roll.store)
     check_job(len(order), store.fact("dim"), model)
     if len(order):
         with open_pool(compute) as pool:
