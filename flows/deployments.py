@@ -83,9 +83,10 @@ def inbox(folder: str | None = None, library: str | None = None) -> State:
 def work() -> None:
     """`python -m flows worker`: register both deployments with the server in PREFECT_API_URL, and run what is due."""
     when = schedules(load_params().serve)
+    # A worker pauses its deployments as it stops, and Prefect would leave them so.
+    options: Any = {"paused": False, "entrypoint_type": EntrypointType.MODULE_PATH}
     deployments: Any = [
-        each.to_deployment("nightly", schedule=when[each.name], entrypoint_type=EntrypointType.MODULE_PATH)
-        for each in (pipeline, inbox)
+        each.to_deployment("nightly", schedule=when[each.name], **options) for each in (pipeline, inbox)
     ]
     serve(*deployments, limit=1, print_starting_message=False)
 

@@ -50,7 +50,7 @@ def serve() -> None:
             _await(f"{mlflow}/health", running)
         start("worker", "flows", "worker")
         for name in ("pipeline", "inbox"):
-            _await(f"{prefect}/api/deployments/name/{name}/nightly", running)
+            _await(f"{prefect}/api/deployments/name/{name}/nightly", running, lambda reply: not reply.json()["paused"])
         _stay({"Prefect": prefect, "MLflow": mlflow}, running)
 
 
@@ -136,13 +136,13 @@ def _check_free(port: int, key: str) -> None:
         ) from None
 
 
-def _await(url: str, running: Running) -> None:
+def _await(url: str, running: Running, ready: Callable[[httpx.Response], bool] = bool) -> None:
     deadline = time.monotonic() + _START_SECONDS
     with httpx.Client(trust_env=False) as client:
         while time.monotonic() < deadline:
             _check_alive(running)
             with suppress(httpx.TransportError):
-                if client.get(url).is_success:
+                if (reply := client.get(url)).is_success and ready(reply):
                     return
             time.sleep(0.5)
     raise InputError(f"{url} did not answer within {_START_SECONDS} seconds. See the logs in {HOME}.")

@@ -77,9 +77,17 @@ def served(workspace):
             path = f"/deployments/{ids['inbox']}/create_flow_run"
             runs[name] = finished(api.post(path, json={"parameters": parameters}).json())
         workspace.run("flows", "ingest", env={"PREFECT_API_URL": f"{prefect}/api"})
+        workspace.set(serve={"pipeline_cron": None, "inbox_cron": "0 0 29 2 *"})
+        with workspace.start("flows", "worker", env={"PREFECT_API_URL": f"{prefect}/api"}) as worker:
+            try:
+                workspace.until(lambda: api.get(f"/deployments/{ids['inbox']}").json()["schedules"], worker)
+                registered = {name: api.get(f"/deployments/{number}").json() for name, number in ids.items()}
+            finally:
+                worker.kill()
         client, family = mlflow.MlflowClient(tracking, tracking), psutil.Process(server.pid).children(recursive=True)
         seen = SimpleNamespace(
             runs=runs,
+            registered=registered,
             tasks={name: tasks(run) for name, run in runs.items()},
             logs=listed("logs"),
             artifacts={artifact["key"]: artifact["data"] for artifact in listed("artifacts")},
@@ -138,6 +146,13 @@ def test_a_killed_stage_is_retried_and_bad_input_is_not(served):
 def test_the_inbox_goes_into_the_library(served, workspace):
     faces = len(Library(workspace.root / "data/library").snapshot().faces)
     assert f"| added | {faces:,} |" in served.artifacts["inbox"]
+
+
+def test_a_new_worker_resumes_the_deployments_with_the_present_schedules(served):
+    pipeline, inbox = served.registered.values()
+    assert (pipeline["paused"], pipeline["schedules"]) == (False, [])
+    assert [entry["schedule"]["cron"] for entry in inbox["schedules"]] == ["0 0 29 2 *"]
+    assert pipeline["parameter_openapi_schema"]["properties"].keys() == {"changes"}
 
 
 def test_a_stage_that_is_started_by_hand_is_a_flow_of_its_own(served):
