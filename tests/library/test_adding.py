@@ -168,7 +168,9 @@ def test_people_who_share_photos_stay_apart(library, crowd, look, either_way):
 def test_the_smallest_libraries_work(tmp_path, crowd, rows):
     library, own = Library(tmp_path / "library"), crowd.of(crowd.y[0])
     library.add(crowd.x[own[:-1] if rows == "one person" else rows])
-    ((person, _, _),) = library.people()
+    person, *others = (each.id for each in library.people())
+    for other in others:  # with no strangers to compare, one generated person can pass for several
+        assert library.merge(person, other) == person
     library.name(person, "Person A")
     library.rebuild()
     stranger = crowd.of(crowd.y[0] - 1 if crowd.y[0] else 1)[0]
