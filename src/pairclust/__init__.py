@@ -7,7 +7,7 @@ from pairclust.errors import InputError
 from pairclust.settings import Compute, Embedding, Linking, Mining, Quantising, Reading, Search, Training
 
 if TYPE_CHECKING:
-    from pairclust.embed import embed_photos
+    from pairclust.embed import embed_photos, forget_faces
     from pairclust.estimator import IQMeans, PairClust
     from pairclust.formats import Faces, encode_labels, read_faces, read_model, write_clusters, write_faces, write_model
     from pairclust.formats.points import read_points
@@ -41,6 +41,7 @@ __all__ = [
     "encode_labels",
     "evaluate",
     "export_photos",
+    "forget_faces",
     "learn",
     "read_faces",
     "read_model",
