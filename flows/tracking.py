@@ -15,8 +15,6 @@ from flows.private import git
 from flows.store import CHANGES_VARIABLE
 from pairclust.mlflow_store import open_store, project_root, store_uri
 
-_KIND = "mlflow.experimentKind"
-
 
 @contextmanager
 def connected(uri: str | None) -> Iterator[mlflow.MlflowClient]:
@@ -34,10 +32,8 @@ def tracked_run(uri: str | None, experiment: str, name: str | None = None, key: 
     here = Path.cwd()
     # A new SQLite store keeps its artifacts under the folder from which it is opened.
     with chdir(project_root()), connected(uri) as client, chdir(here):
-        found = mlflow.set_experiment(experiment)
-        if _KIND not in found.tags:  # or the UI opens on its pages for language models
-            client.set_experiment_tag(found.experiment_id, _KIND, "custom_model_development")
-        earlier = client.search_runs([found.experiment_id], f"tags.result = '{key}'") if key else []
+        found = mlflow.set_experiment(experiment).experiment_id
+        earlier = client.search_runs([found], f"tags.result = '{key}'") if key else []
         tags = _git_tags() | ({"result": key} if key else {})
         with mlflow.start_run(earlier[0].info.run_id if earlier else None, run_name=name, tags=tags) as run:
             yield run.info.run_id
