@@ -59,6 +59,8 @@ def challenge(version: ModelVersion, compute: Compute) -> tuple[str, dict[str, f
 
 def roll_back(*words: str) -> None:
     """`make rollback`: restore the champion before this one, or the version that `to=N` names, of `name=NAME`."""
+    if not all(word.startswith(("to=", "name=")) for word in words):
+        raise InputError("rollback takes to=VERSION and name=MODEL.")
     tracking, given = load_params().tracking, dict(word.split("=", 1) for word in words)
     name, number = given.get("name") or model_name(tracking), given.get("to")
     if number and not (number.isascii() and number.isdigit()):

@@ -34,6 +34,18 @@ def forget_store():
     os.environ.pop("MLFLOW_EXPERIMENT_ID", None)
 
 
+class Patient(httpx.HTTPTransport):
+    """Prefect answers 503 while its SQLite file is locked, and its own client then tries again too."""
+
+    def handle_request(self, request):
+        for _ in range(100):
+            if (response := super().handle_request(request)).status_code != 503:
+                break
+            response.read()
+            time.sleep(0.2)
+        return response
+
+
 class Workspace:
     """A clone of the project, cut off from the network and from the user's Prefect and MLflow settings."""
 
@@ -124,6 +136,10 @@ class Workspace:
     @staticmethod
     def ran(output):
         return [line.split("'")[1] for line in output.splitlines() if line.startswith("Running stage")]
+
+    @staticmethod
+    def api(url):
+        return httpx.Client(base_url=url, transport=Patient(), timeout=120)
 
     @staticmethod
     def free_port():

@@ -82,6 +82,8 @@ def test_a_better_model_is_promoted_and_used_until_it_is_rolled_back(beatable):
         roll_back()
     with pytest.raises(InputError, match="no version 9"):
         roll_back("to=9")
+    with pytest.raises(InputError, match="takes to=VERSION"):
+        roll_back("1")
     roll_back("to=1")
     assert reigning() == better.to_bytes()
 

@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
 import mlflow
 import pytest
 from ruamel.yaml import YAML
@@ -92,7 +91,7 @@ def test_the_services_run_natively_against_postgresql(new_workspace):
             up(name, app.start(*words, cwd=workspace, env=environment, output=None))
 
         worker = services["worker"]["environment"]
-        api = stack.enter_context(httpx.Client(base_url=worker["PREFECT_API_URL"], trust_env=False, timeout=120))
+        api = stack.enter_context(app.api(worker["PREFECT_API_URL"]))
 
         def run_deployment(name, **parameters):
             deployment = api.get(f"/deployments/name/{name}/nightly").json()["id"]

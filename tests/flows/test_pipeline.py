@@ -123,20 +123,18 @@ def test_a_fresh_clone_pulls_everything_and_reruns_nothing(first, workspace):
 
 
 def test_a_dvc_experiment_is_a_run_too_and_its_diffs_and_plots_show(first, workspace):
-    output = workspace.run("dvc", "exp", "run", "--name", "large", "--set-param", "infer.min_size=12")
+    output = workspace.run("dvc", "exp", "run", "--name", "large", "--set-param", "infer.min_size=2")
     assert workspace.ran(output) == ["infer", "evaluate", "record"]
     run = workspace.runs()[-1]
     assert (run.info.run_name, run.data.tags["mlflow.source.git.commit"]) == ("large", first.commit)
     changed = json.loads(workspace.run("dvc", "params", "diff", "--json"))
-    assert changed == {"params.yaml": {"infer.min_size": {"old": 1, "new": 12, "diff": 11}}}
-    recall = json.loads(workspace.run("dvc", "metrics", "diff", "--json"))["outputs/metrics/evaluate.json"]
-    assert recall["bcubed_recall"]["new"] == run.data.metrics["evaluate.bcubed_recall"] < recall["bcubed_recall"]["old"]
+    assert changed == {"params.yaml": {"infer.min_size": {"old": 1, "new": 2, "diff": 1}}}
+    left = json.loads(workspace.run("dvc", "metrics", "diff", "--json"))["outputs/metrics/infer.json"]["unassigned"]
+    assert left["new"] == run.data.metrics["infer.unassigned"] > left["old"]
     workspace.run("dvc", "plots", "show")
     page = (workspace.root / "dvc_plots/index.html").read_text()
     assert all(text in page for text in ("Training loss", "Cluster sizes", '"loss"', '"clusters"'))
     assert "secret-" not in workspace.run("git", "log", "--all", "--patch", "--", ":!src")
-    workspace.run("git", "restore", ".")
-    workspace.run("dvc", "checkout")
 
 
 def test_the_checkout_can_be_moved(first, workspace, small_sets, monkeypatch):
@@ -146,7 +144,7 @@ def test_the_checkout_can_be_moved(first, workspace, small_sets, monkeypatch):
     out = workspace.folder / "again.csv"
     words = "cluster", "mine/test.npz", "--model", "models:/pairclust/1", "-o", str(out)
     workspace.run("pairclust", *words, cwd=workspace.root / "data")
-    assert out.read_bytes() == (workspace.root / CLUSTERS).read_bytes()
+    assert sha256(out) == first.results[str(CLUSTERS)]
     monkeypatch.setenv("MLFLOW_TRACKING_URI", workspace.client.tracking_uri)
     model = mlflow.pyfunc.load_model("models:/pairclust/1")
     assert np.array_equal(model.predict(pairclust.read_faces(small_sets / "test.npz").embeddings), first.clusters)

@@ -8,7 +8,6 @@ import signal
 from contextlib import suppress
 from types import SimpleNamespace
 
-import httpx
 import mlflow
 import numpy as np
 import psutil
@@ -48,7 +47,7 @@ def served(workspace):
     workspace.set(tracking={"uri": tracking})
     workspace.kill("knn", "os.rename test.npz stage")
     (workspace.root / "data/inbox" / f"{NAME}.npy").write_text("not an array")
-    log, api = workspace.folder / "console", httpx.Client(base_url=f"{prefect}/api", trust_env=False, timeout=120)
+    log, api = workspace.folder / "console", workspace.api(f"{prefect}/api")
     with log.open("w") as console:
         server = workspace.start("make", "serve", output=console, env={"PREFECT_RUNNER_POLL_FREQUENCY": "1"})
 
@@ -75,7 +74,7 @@ def served(workspace):
         runs = {"scheduled": finished(scheduled)}
         for name, parameters in (("inbox", {}), ("bad inbox", {"folder": "data/inbox", "library": "data/other"})):
             path = f"/deployments/{ids['inbox']}/create_flow_run"
-            runs[name] = finished(api.post(path, json={"parameters": parameters}).json())
+            runs[name] = finished(api.post(path, json={"parameters": parameters}).raise_for_status().json())
         workspace.run("flows", "ingest", env={"PREFECT_API_URL": f"{prefect}/api"})
         workspace.set(serve={"pipeline_cron": None, "inbox_cron": "0 0 29 2 *"})
         with workspace.start("flows", "worker", env={"PREFECT_API_URL": f"{prefect}/api"}) as worker:
