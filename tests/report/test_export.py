@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pairclust import InputError
-from pairclust.formats import write_clusters, write_faces
+from pairclust.formats import Places, write_clusters, write_faces
 from pairclust.report import export_photos
 from pairclust.report.folders import check_destination, plan
 from pairclust.report.ledger import LEDGER
@@ -128,6 +128,29 @@ def test_the_last_copy_of_a_photo_is_never_deleted(case, lose):
     (case.root / "y/b.jpg").write_bytes(case.wanted["person 1/b.jpg"])
     case.export()
     assert files(case.out) == case.wanted
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_path_that_has_held_two_pictures_goes_only_to_the_people_in_it_now(tmp_path, album, step):
+    """A library keeps the faces of a photo that another has since overwritten."""
+    out, photo = tmp_path / "out", tmp_path / "photos/a.jpg"
+    old, _ = album(photo.parent, {"a.jpg": [0]})
+    export_photos(out, np.array([0]), old.places, ids=old.ids, singles=True)
+    first = photo.read_bytes()
+    new, _ = album(photo.parent, {"a.jpg": [1, 2]})
+    places = Places(*(np.concatenate(columns)[::step] for columns in zip(old.places, new.places, strict=True)))
+    for _ in range(2):
+        counts = export_photos(out, np.arange(3)[::step], places, ids=np.r_[old.ids, new.ids][::step], singles=True)
+        found = {path.parent.name: path.read_bytes() for path in out.glob("*/a.jpg")}
+        assert found == {"_originals missing": first, "person 1": photo.read_bytes(), "person 2": photo.read_bytes()}
+        assert counts["missing or changed"] == 1
+
+
+def test_a_replaced_photo_is_noticed_under_a_relative_path(tmp_path, album, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    faces, people = album(Path("photos"), {"a.jpg": [0], "b.jpg": [1]})
+    shutil.copy("photos/b.jpg", "photos/a.jpg")
+    assert export_photos("out", people, faces.places, ids=faces.ids)["missing or changed"] == 1
 
 
 def test_a_moved_photo_leaves_no_stale_copy_and_an_absent_disk_changes_nothing(case, tmp_path):

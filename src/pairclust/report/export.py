@@ -22,7 +22,7 @@ from pairclust.report import ledger
 from pairclust.report.folders import ORPHANS, check_destination, file_name, plan
 from pairclust.report.ledger import Entry
 from pairclust.report.naming import Names
-from pairclust.report.originals import replaced
+from pairclust.report.originals import expected_pictures, replaced, without_overwritten
 from pairclust.report.people import check_lengths, rank_people
 from pairclust.settings import Compute
 
@@ -45,7 +45,11 @@ def export_photos(
     The faces' `ids` reveal a photo that has been replaced. `roots` are further photo folders to keep out of.
     """
     check_lengths(len(labels), photos=places.paths, ids=ids)
-    planned = plan(rank_people(labels, names), places.paths, 1 if singles else 2)
+    # A million Paths are slow.
+    paths = np.array([path and os.path.abspath(path) for path in places.paths.tolist()], object)  # noqa: PTH100
+    expected = expected_pictures(paths, ids)
+    paths, overwritten = without_overwritten(paths, ids, expected, compute)
+    planned = plan(rank_people(labels, names), paths, 1 if singles else 2)
     photos = set(planned.values())
     with about(folder):
         folder = Path(folder).resolve()
@@ -53,14 +57,14 @@ def export_photos(
         old = ledger.take_stock(folder)
         stamps = {photo: ledger.stamp(Path(photo), follow=True) for photo in photos if _is_readable(photo)}
         seen = {entry.source for entry in old.values() if entry.original == stamps.get(entry.source)}
-        changed = replaced(stamps.keys() - seen, places.paths, ids, compute)
+        changed = replaced(stamps.keys() - seen, expected, compute)
         stamps = {photo: stamp for photo, stamp in stamps.items() if photo not in changed}
         if photos and not stamps:
             raise InputError(f"all photos are missing or changed, such as {min(photos)!r}. Is their disk connected?")
         kept = {path: entry for path, entry in old.items() if _is_current(entry, planned.get(path), stamps, links)}
         new = {path: photo for path, photo in planned.items() if path not in kept and photo in stamps}
         stale = [entry for path, entry in old.items() if path not in kept]
-        orphans = _last_copies(folder, stale, stamps, changed)
+        orphans = _last_copies(folder, stale, stamps, changed | overwritten)
         if not links:
             _check_room(folder, new.values(), [folder / entry.path for entry in set(stale) - set(orphans)])
 
@@ -74,7 +78,7 @@ def export_photos(
         "files": len(entries),
         "added": len(new),
         "removed": len(stale) - len(orphans),
-        "missing or changed": len(photos) - len(stamps),
+        "missing or changed": len(photos) - len(stamps) + len(overwritten),
         "last copies kept": len(orphans),
     }
 

@@ -21,7 +21,7 @@ def plan(people: People, paths: np.ndarray, min_faces: int) -> dict[str, str]:
     sources = defaultdict(set)
     for rank, path in zip(people.ranks.tolist(), paths.tolist(), strict=True):
         if path:
-            sources[folders.get(rank, OTHERS)].add(os.path.abspath(path))  # noqa: PTH100  (a million Paths are slow)
+            sources[folders.get(rank, OTHERS)].add(path)
     planned = {}
     for folder, photos in sources.items():
         names = Names()
