@@ -148,6 +148,29 @@ def test_a_face_whose_box_has_shifted_is_still_known_or_forgotten(tmp_path, crow
     assert library.add(photographed(crowd, range(2), "x52y50", noise=1))[:3] == (2, 0, 0)  # others, standing beside
 
 
+def test_a_face_is_forgotten_under_every_id_that_it_has_come_with(tmp_path, crowd, look, monkeypatch):
+    library, erased = Library(tmp_path / "library"), []
+    monkeypatch.setattr("pairclust.library.forgetting.forget_faces", erased.extend)
+    library.add(photographed(crowd, range(100)))
+    shifted = photographed(crowd, range(100), "x53y50", noise=0.005)
+    assert library.add(shifted)[:3] == (0, 100, 0)
+    files = look.files(library)
+    assert library.add(shifted).added == 0 and look.files(library) == files
+    library.forget(face=f"{7:020x}-x50y50")
+    assert set(erased) == {f"{7:020x}-x50y50", shifted.ids[7]}
+    assert not any(f"{7:020x}".encode() in data for data in look.files(library).values())
+    assert library.add(shifted)[:3] == (0, 99, 1)
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_an_add_of_nothing_neither_drops_nor_fixes_the_model(tmp_path, crowd, first):
+    library, model = Library(tmp_path / "library"), read_model(MODELS / "relational-1.safetensors")
+    library.add(Faces(np.empty((0, 0))), model=read_model(MODELS / "paper-1.safetensors"))
+    library.add(Faces(np.empty((0, 0))), model=model if first else None)
+    library.add(crowd.x[:20], model=None if first else model)
+    assert library.add(crowd.x[20:30], model=model).faces == 30
+
+
 def test_photos_are_known_across_adds_unless_they_are_only_numbered(tmp_path, crowd):
     library, codes = Library(tmp_path / "library"), np.array([0, 0, 1])
     for start in 0, 3:

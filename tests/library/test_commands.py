@@ -113,3 +113,20 @@ def test_photos_may_move_or_go_missing_and_are_forgotten_in_the_cache_too(run, r
         run(*add)
         assert len(exported(run)) == 2 and not cached()
         (cache / "faces.sqlite").unlink()
+
+
+def test_a_folder_with_nothing_to_add_is_no_error_but_a_missing_one_is(run, real_data, tmp_path, monkeypatch):
+    image = pytest.importorskip("PIL.Image")
+    pytest.importorskip("cv2")
+    monkeypatch.setitem(sys.modules, "shrinking", sys.modules[__name__])
+    album = tmp_path / "album"
+    add = "add", "lib", album, "--face-models", real_data / "yunet", "--recogniser", "shrinking:shrunk"
+    assert "album" in run(*add, code=1) and not (tmp_path / "lib").exists()
+    album.mkdir()
+    assert run(*add).split()[:2] == ["added", "0"]
+    image.new("RGB", (200, 200)).save(album / "night.jpg")
+    assert run(*add, "--names", "--folder-labels").split()[:2] == ["added", "0"]
+    shutil.copy(real_data / "photos" / "p01" / "00.jpg", album)
+    assert run(*add).split()[:2] == ["added", "1"]
+    run("forget", "lib", "--face", exported(run)[0]["id"])
+    assert run(*add).split()[:6] == ["added", "0", "known", "0", "forgotten", "1"]

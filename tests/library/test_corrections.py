@@ -81,6 +81,14 @@ def test_corrections_overrule_labels(library, crowd, look):
     assert who[kept] == who[later] == person != who[removed] and library.snapshot().names == {person: "Renamed"}
 
 
+def test_one_stray_label_does_not_name_a_person_whose_other_labels_are_overruled(library, crowd, look):
+    removed, stray, *rest = crowd.of(1)[:8]
+    library.move(f"face-{removed}", "nobody")
+    labels = dict.fromkeys([*crowd.of(0)[:9], *rest], "Person A") | {stray: "Person B"}
+    assert library.add(labelled(crowd, labels), names=True).overruled == 7
+    assert library.snapshot().names == {look.who(library)[crowd.of(0)[0]]: "Person A"}
+
+
 def test_a_name_outlives_the_face_that_brought_it(library, crowd, look):
     a, b, *_ = crowd.of(0)
     library.add(labelled(crowd, {a: "Person A", b: "Person B"}), names=True)

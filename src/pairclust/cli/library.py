@@ -1,6 +1,7 @@
 """`pairclust library`"""
 
 import gc
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +17,11 @@ from pairclust.settings import Compute, Embedding, Reading, Search
 from pairclust.settings.library import Sharing
 
 if TYPE_CHECKING:
+    from pairclust.formats import Faces
     from pairclust.library import Library
     from pairclust.link import Model
+
+_log = logging.getLogger(__name__)
 
 Folder = Annotated[Path, typer.Argument(metavar="LIB", help="The library's folder.", show_default=False)]
 Cluster = Annotated[int, typer.Argument(metavar="CLUSTER", help="A person's number.", show_default=False)]
@@ -54,13 +58,12 @@ def add(
     compute: Compute,
 ) -> None:
     """Add the faces that are new, and start the library if need be."""
-    from pairclust.inputs import load_faces
-
     if (labels or embedding.folder_labels) and not names:
         raise InputError("a library uses labels only as names. Add --names, or leave the labels out.")
     library, classifier = _open(folder, sharing), _model(model)  # first, since embedding may take hours
-    faces = load_faces(source, labels, reading, embedding, compute)
+    faces, left_out = _arrivals(source, labels, reading, embedding, compute)
     counts = library.add(faces, names=names, embedder=embedder, model=classifier, search=search, compute=compute)
+    counts = counts._replace(forgotten=counts.forgotten + left_out)
     always = "added", "known", "faces", "people"
     figures = {"rows without an embedding": len(faces.gaps.rows) if faces.gaps else 0, **counts._asdict()}
     print_figures({what: count for what, count in figures.items() if count or what in always})
@@ -193,6 +196,32 @@ def forget(
         "This cannot reach the photos or files that you added, old reports and exports, other libraries, backups,"
         " or blocks that the disk has freed but not yet overwritten."
     )
+
+
+def _arrivals(
+    source: Path, labels: Path | None, reading: Reading, embedding: Embedding, compute: Compute
+) -> tuple["Faces", int]:
+    """The faces, and how many the cache left out as forgotten. A night without a face is no mistake."""
+    import numpy as np
+
+    from pairclust.embed import embed_photos, holds_photos
+    from pairclust.embed.walk import list_photos
+    from pairclust.formats import Faces, about, with_labels
+    from pairclust.formats.labels import read_labels
+    from pairclust.inputs import load_faces
+
+    if not holds_photos(source):
+        return load_faces(source, labels, reading, embedding, compute), 0
+    given = None if labels is None else read_labels(labels, reading=reading)
+    with about(source):
+        listing = list_photos(source)
+    if not listing.photos:
+        _log.warning("%s: there are no photos here, so there is nothing to add.", source)
+        return Faces(np.empty((0, 0))), 0
+    found = embed_photos(source, embedding, compute)
+    if not len(found.faces):
+        _log.warning("%s: no face was found, so there is nothing to add.", source)
+    return with_labels(found.faces, given if len(found.faces) else None), found.forgotten
 
 
 def _open(folder: Path, sharing: Sharing | None = None) -> "Library":

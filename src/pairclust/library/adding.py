@@ -36,7 +36,7 @@ def check_request(faces: Faces, names: bool, model: Model | None) -> None:
     """What can be refused before a library is started."""
     if names and len(faces) and not faces.labelled:
         raise InputError("--names needs labels, and no face has one. Name a label file (--labels), or leave it out.")
-    if model:
+    if model and len(faces):
         check_job(len(faces), faces.embeddings.shape[1], model)
 
 
@@ -51,13 +51,13 @@ def add(
     compute: Compute,
 ) -> Added:
     store, overruled = roll.store, 0
-    if not len(faces):
-        return Added(0, 0, 0, 0, 0, *_totals(roll))
-    intake.check_kind(store, faces, embedder, adding=True)
-    if store.fact("model") is None:
+    if store.fact("model") is None or (model and not len(roll)):  # until the first face, nothing depends on them
         store.note(model=(model or bundled_model()).to_bytes(), salt=os.urandom(16), runs=0)
     elif model and model.to_bytes() != linking.model_of(store).to_bytes():
         raise InputError("the library has another model. Change it with `pairclust library rebuild --model`.")
+    if not len(faces):
+        return Added(0, 0, 0, 0, 0, *_totals(roll))
+    intake.check_kind(store, faces, embedder, adding=True)
     store.note(dim=faces.embeddings.shape[1], embedder=embedder or faces.embedder)
 
     found = intake.take_in(store, intake.face_ids(faces, codes), codes)

@@ -91,12 +91,14 @@ def name_by_labels(roll: Roll, faces: np.ndarray, labels: np.ndarray, texts: np.
     with history.step("naming people by their labels") as (weights, names):
         owners = {text.casefold(): person for person, text in names.items()}
         votes = Counter((key, p) for key in wanted for p in roll.people[wanted[key]].tolist() if p != NOBODY)
+        favourites: dict[int, str] = {}  # a stray label names nobody, even if the commonest is another person's name
         for (key, person), _ in votes.most_common():
+            favourites.setdefault(person, key)
             if key in owners:
                 continue
             if (person, key) in former:  # renamed since, so the label is an old name for that person
                 owners[key] = person
-            elif person not in names:
+            elif person not in names and favourites[person] == key:
                 owners[key], names[person] = person, spelling[key]
         overruled, changed = 0, False
         for key, rows in wanted.items():

@@ -20,12 +20,14 @@ def with_copies(roll: Roll, faces: np.ndarray) -> np.ndarray:
 
 def forget(roll: Roll, faces: np.ndarray, compute: Compute) -> None:
     store, codes = roll.store, roll.store.array("embeddings")
-    ids, salt = dict(look_up(store, "id", "row", faces.tolist())), store.fact("salt")
-    hashes = [(mark,) for row, face_id in ids.items() for mark in tombstones(salt, possible_ids(face_id), codes[row])]
+    rows, salt = faces.tolist(), store.fact("salt")
+    ids = look_up(store, "id", "row", rows) + look_up(store, "id", "row", rows, "aliases")
+    hashes = [(mark,) for row, face_id in ids for mark in tombstones(salt, possible_ids(face_id), codes[row])]
     store.db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", hashes)
-    store.db.executemany("DELETE FROM faces WHERE row = ?", [(row,) for row in ids])
+    for table in "faces", "aliases":
+        store.db.executemany(f"DELETE FROM {table} WHERE row = ?", [(row,) for row in rows])
     History(roll).erase(faces)
     roll.people[faces], roll.photos[faces] = NOBODY, -1
     unlink(roll, faces, compute)
     store.note(erasing=faces.astype("<i4").tobytes())
-    forget_faces(list(ids.values()))  # before the commit, because nothing knows the ids after it
+    forget_faces([face_id for _, face_id in ids])  # before the commit, because nothing knows the ids after it

@@ -73,12 +73,12 @@ def possible_ids(face_id: str) -> list[str]:
     return [face_id, *(f"{photo}-x{int(x) + right:02}y{int(y) + down:02}" for right, down in shifts)]
 
 
-def look_up(store: Store, columns: str, key: str, values: Sequence[object]) -> list[tuple]:
+def look_up(store: Store, columns: str, key: str, values: Sequence[object], table: str = "faces") -> list[tuple]:
     """`key` and `columns` of the faces whose `key` is among `values`."""
     found = []
     for start in range(0, len(values), VARIABLES):
         some = values[start : start + VARIABLES]
-        query = f"SELECT {key}, {columns} FROM faces WHERE {key} IN ({','.join('?' * len(some))})"
+        query = f"SELECT {key}, {columns} FROM {table} WHERE {key} IN ({','.join('?' * len(some))})"
         found += store.db.execute(query, some).fetchall()
     return found
 
@@ -115,7 +115,9 @@ def take_in(store: Store, ids: list[str], codes: np.ndarray) -> Intake:
     stored, buried = store.array("embeddings"), {row[0] for row in store.db.execute("SELECT hash FROM tombstones")}
     known = dict(look_up(store, "row", "id", ids)) if len(stored) else {}
     if len(stored):
-        known |= _found_again(store, ids, codes, known)
+        aliases = _found_again(store, ids, codes, known)
+        store.db.executemany("INSERT OR IGNORE INTO aliases (id, row) VALUES (?, ?)", aliases.items())
+        known |= aliases
     rows, new, salt = np.empty(len(ids), np.int64), list[int](), store.fact("salt")
     for at, face_id in enumerate(ids):
         if face_id not in known:
