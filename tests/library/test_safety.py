@@ -237,6 +237,17 @@ def test_forgetting_leaves_no_byte_and_is_not_undone(secret, crowd):
     assert not found(library, traces) and len(library.snapshot().labels) == (crowd.y > 0).sum()
 
 
+def test_the_name_of_a_merged_part_is_forgotten_though_a_stray_had_left_it(library, crowd, look):
+    stray, who = crowd.of(1)[0], look.who(library)
+    kept, part = who[crowd.of(0)[0]], who[stray]
+    library.name(kept, "secret-name")
+    library.name(part, "secret-name, young")
+    library.move(f"face-{stray}", "new")
+    library.name(part, "")
+    library.forget(person=library.merge(kept, part))
+    assert not found(library, [b"secret"])
+
+
 def test_forgetting_that_is_killed_at_any_step_is_finished_by_the_next_reader(secret, look, tmp_path):
     library, person, traces, _ = secret
     old, unfinished = look.state(library), 0

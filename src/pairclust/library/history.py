@@ -78,8 +78,10 @@ class History:
         people, steps = self.roll.people, self.steps()
         past = np.concatenate([np.empty(0, PIN), *(pins for _, pins in steps)])
         emptied = np.setdiff1d(people[gone], people[~gone])
-        # People who were merged away live on in the history, for as long as an undo could give them a face.
-        vanished = np.setdiff1d(past["before"], np.r_[people[~gone], past["before"][~gone[past["face"]]]])
+        # People who were merged away live on in the history, until most of the faces that they had are forgotten.
+        had, whose = np.divmod(np.unique(past["face"].astype(np.int64) << 32 | (past["before"] + 1)), 2**32)
+        former, places = np.unique(whose - 1, return_inverse=True)
+        vanished = np.setdiff1d(former[2 * np.bincount(places, gone[had]) > np.bincount(places)], people[~gone])
         kept = {person: name for person, name in self.names().items() if person not in emptied}
         rows, doomed = self.db.execute("SELECT person, step, name FROM names").fetchall(), {*emptied, *vanished}
         texts = {name for person, _, name in rows if person in doomed} - set(kept.values())
