@@ -1,6 +1,7 @@
 """The scikit-learn clusterers."""
 
 from dataclasses import fields
+from os import PathLike
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pairclust.errors import InputError
-from pairclust.formats import encode_labels, read_model
+from pairclust.formats import Faces, encode_labels, read_model
 from pairclust.formats.files import AnyPath
 from pairclust.iqmeans import Points, iqmeans, predict
 from pairclust.link import Model, cluster
@@ -70,8 +71,7 @@ class PairClust(ClusterMixin, BaseEstimator):
         `photos` may name each face's photo, by number or text. Two faces of one photo are then kept apart unless the
         evidence is overwhelming.
         """
-        # The library checks the values itself, in a pass that it makes anyway, and its message names the row.
-        embeddings = validate_data(self, X, ensure_all_finite=False)
+        embeddings = _matrix(self, X, "read_faces(path).embeddings")
         codes = None if photos is None else encode_labels(photos)
         if codes is not None and len(codes) != len(embeddings):
             raise InputError(f"there are {len(codes):,} photos for {len(embeddings):,} faces. Give one a face.")
@@ -151,10 +151,19 @@ class IQMeans(ClusterMixin, BaseEstimator):
 
     def _points(self, X: ArrayLike | Points, reset: bool) -> Points:
         if not isinstance(X, Points):
-            return Points.of(validate_data(self, X, reset=reset, ensure_all_finite=False))
+            return Points.of(_matrix(self, X, "read_points(path)", reset))
         if reset:
             self.n_features_in_ = X.dim
         return X
+
+
+def _matrix(estimator: BaseEstimator, X: Any, reader: str, reset: bool = True) -> np.ndarray:
+    if isinstance(X, str | PathLike | Faces):
+        raise InputError(f"X must be a matrix, not {type(X).__name__}. Give pairclust.{reader}.")
+    if getattr(X, "ndim", None) == 1 and X.dtype == object:
+        raise InputError("X must be a matrix, not one column of objects. If each is a vector, give numpy.stack(X).")
+    # The library checks the values itself, in a pass that it makes anyway, and its message names the row.
+    return validate_data(estimator, X, reset=reset, ensure_all_finite=False)
 
 
 def _keep(estimator: BaseEstimator, arguments: dict[str, Any]) -> None:

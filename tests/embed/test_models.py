@@ -97,7 +97,7 @@ def test_a_model_that_cannot_be_used_is_named(embed, album, models, real_data, t
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     (models / SFACE.file).write_text("version https://git-lfs.github.com/spec/v1")
     cases = {
-        r"face_detection_yunet.*no route.*--face-models": {},
+        r"face_detection_yunet.*no route.*sface.*--face-models": {},
         r"yunet: no \.onnx files have `sface`": {"face_models": str(real_data / "yunet")},
         r"2021dec\.onnx: this cannot be run as a face recogniser": {"face_models": str(models)},
         r"2023mar\.onnx: this cannot be run as a face": {

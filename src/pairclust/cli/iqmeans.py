@@ -27,10 +27,13 @@ def iqmeans(
     from pairclust import formats
     from pairclust import iqmeans as method
     from pairclust.formats.points import read_points, write_themes
+    from pairclust.library import is_library
 
     formats.check_output(out, [source, labels], [".npz"])
     if source.is_dir() and out.resolve().parent.samefile(source):
         raise InputError(f"{out}: among the shards, the output would be taken for one. Write it to another folder.")
+    if source.is_dir() and is_library(source):
+        raise InputError(f"{source}: this is a library, not a folder of shards. Name the embeddings that went into it.")
     points = read_points(source, labels, reading)
     formats.check_output(out, points.sources)
     with formats.about(source):

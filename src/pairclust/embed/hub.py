@@ -23,7 +23,8 @@ SFACE = Default("sface", "opencv/face_recognition_sface", "face_recognition_sfac
 
 def face_model(model: Default, folder: str | None) -> Path:
     if folder is None:
-        return fetch(model.repository, model.file, "download the file yourself and name its folder (--face-models)")
+        both = " and ".join(f"{each.file} from {each.repository}" for each in (YUNET, SFACE))
+        return fetch(model.repository, model.file, f"download {both} into one folder, and name it (--face-models)")
     with about(folder):
         files = sorted(file for file in Path(folder).expanduser().iterdir() if file.suffix.lower() == ".onnx")
         files = [file for file in files if model.name in file.name.lower() and not file.name.startswith(".")]

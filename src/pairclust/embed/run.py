@@ -75,7 +75,8 @@ def embed_photos(
         listing = list_photos(root)
         if not listing.photos:
             _report(listing.skipped)
-            raise InputError(f"there are no photos here. Their names must end in one of {', '.join(SUFFIXES)}.")
+            other = " For embeddings, name one file and not its folder." if listing.others else ""
+            raise InputError(f"there are no photos here. Their names must end in one of {', '.join(SUFFIXES)}.{other}")
     with open_embedder(embedding, compute, recogniser) as embedder, open_cache(embedder.recipe, root) as cache:
         with open_pool(compute) as pool:
             work = Work(cache, pool, embedder, root)

@@ -47,7 +47,7 @@ def read_label_columns(
     if suffix == ".bin":
         parts = _read_meta(path)
     elif suffix == ".npy":
-        parts = {"labels": one_a_face(read_npy(path), "labels")}
+        parts = _read_npy(path)
     elif suffix == ".npz":
         parts = _read_npz(path)
     elif suffix in TABLE_SUFFIXES or (suffix == ".txt" and _starts_with_header(path, columns)):
@@ -59,6 +59,16 @@ def read_label_columns(
     if not len(parts["labels"]):
         raise InputError("the file holds no labels.")
     return parts
+
+
+def _read_npy(path: Path) -> dict[str, np.ndarray]:
+    array = read_npy(path)
+    if array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind == "f":
+        raise InputError(
+            f"the shape {array.shape} is that of embeddings, not of one number or text a face. Name a label file, or "
+            "what `pairclust cluster` wrote."
+        )
+    return {"labels": one_a_face(array, "labels")}
 
 
 def _read_lines(path: Path) -> dict[str, np.ndarray]:

@@ -61,8 +61,8 @@ def read_label_table(path: Path, columns: Sequence[str], reading: Reading, extra
     with _opened(path) as table:
         roles = find_roles(table, reading, columns, extras)
         if "labels" not in roles:
-            option = ", or name it with --label-column" if columns == TRUE_COLUMNS else ""
-            raise InputError(f"no header names the labels. Call their column one of {', '.join(columns)}{option}.")
+            other = "name it with --label-column" if columns == TRUE_COLUMNS else "run `pairclust cluster` first"
+            raise InputError(f"no header names the labels. Call their column one of {', '.join(columns)}, or {other}.")
         if "key" in roles and any(is_number(cell) and not cell.isdigit() for cell in to_texts(table.sample[0])):
             del roles["key"]  # the first dimension
         parts = _gather(table, roles)
