@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from dataclasses import fields
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,19 @@ import pytest
 from typer.main import get_command
 
 import pairclust
-from pairclust import Compute, Linking, Mining, Search, Training
+from pairclust import (
+    Compute,
+    InputError,
+    IQMeans,
+    Library,
+    Linking,
+    Mining,
+    PairClust,
+    Search,
+    Training,
+    read_faces,
+    write_clusters,
+)
 from pairclust.cli import app, bars, main
 from tests.formats.samples import WRITERS
 
@@ -211,3 +224,60 @@ def test_only_long_work_shows_a_bar(capsys, monkeypatch, quiet_seconds, shown):
     assert list(bars.bar(range(3), "searching", 3)) == [0, 1, 2]
     out, err = capsys.readouterr()
     assert (out, "searching" in err) == ("", shown)
+
+
+@pytest.fixture
+def table(run, small_sets):
+    """faces.csv, whose first row has no embedding, and the library of it."""
+    faces = read_faces(small_sets / "test.npz")
+    vectors = ["", *(str(row.tolist()) for row in faces.embeddings[1:60])]
+    frame = pd.DataFrame({"id": faces.ids[:60], "label": faces.labels[:60], "embedding": vectors})
+    frame.to_csv("faces.csv", index=False)
+    Library("lib").add(read_faces("faces.csv"))
+    return frame
+
+
+def test_a_library_is_scored_against_the_table_that_it_came_from(run, table, caplog):
+    Library("lib").forget(face=table.id[1])
+    assert run("library", "export", "lib", "-o", "lib.csv").code == 0
+    table[2:].to_csv("rest.csv", index=False)
+    scores = json.loads(run("evaluate", "lib", "faces.csv", "--json").out)
+    assert scores["faces"] == 58 and scores == json.loads(run("evaluate", "lib.csv", "rest.csv", "--json").out)
+    assert "2 of its ids are not in lib" in caplog.text
+    assert run("report", "lib", "--labels", "faces.csv", "-o", "lib.html").code == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("evaluate lib others.csv", "60 of its ids are not in lib"),
+        ("evaluate arrays faces.csv", "not a library"),
+        ("report arrays/faces.npy -o out.html", "what `pairclust cluster` wrote"),
+        ("report unlabelled.csv -o out.html", "run `pairclust cluster` first"),
+        ("cluster arrays -o out.csv", "name one file"),
+        ("iqmeans lib -k 2 -o out.npz", "this is a library"),
+    ],
+)
+def test_the_wrong_kind_of_input_is_named(run, table, words, message):
+    Path("arrays").mkdir()
+    np.save("arrays/faces.npy", np.eye(4))
+    table.assign(id="other " + table.id).to_csv("others.csv", index=False)
+    table.drop(columns="label").to_csv("unlabelled.csv", index=False)
+    done = run(*words.split())
+    assert done.code == 1 and message in done.err
+
+
+@pytest.mark.parametrize(("estimator", "reader"), [(PairClust(), "read_faces"), (IQMeans(2), "read_points")])
+def test_the_estimators_say_how_to_get_a_matrix(small_sets, estimator, reader):
+    path = small_sets / "test.npz"
+    for wrong in path, str(path), read_faces(path):
+        with pytest.raises(InputError, match=reader):
+            estimator.fit(wrong)
+    with pytest.raises(InputError, match=r"numpy\.stack"):
+        estimator.fit(pd.Series(list(np.eye(4))))
+
+
+@pytest.mark.parametrize("kind", [list, pd.Series])
+def test_clusters_are_written_from_any_sequences(kind, tmp_path):
+    write_clusters(tmp_path / "people.csv", kind([0, 1]), kind([1, 0.5]), kind(["007", "b"]))
+    assert (tmp_path / "people.csv").read_text() == 'id,cluster,confidence\n"007",0,1\n"b",1,0.5\n'

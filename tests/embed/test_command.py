@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from pairclust.cli import main
+from pairclust.embed import forget_faces
 from pairclust.embed.records import overlaps
 from pairclust.formats import read_clusters, read_faces
 from pairclust.inputs import load_faces
@@ -66,3 +67,19 @@ main(["embed", ".", "-o", "faces.npz"])
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout) == (1, "3\n")
     assert done.stderr.count("\n") == 1 and "pip install '.[photos]'" in done.stderr
+
+
+def test_an_older_table_brings_back_no_forgotten_face_and_follows_moved_photos(album, real_data, tmp_path, capsys):
+    models, people = ["--face-models", real_data / "yunet", "--recogniser", DLIB], tmp_path / "people.csv"
+    run("cluster", album, "-o", people, *models)
+    forget_faces(read_clusters(people).ids[:1])
+    run("export", people, "--faces", album, "-o", tmp_path / "sorted", *models)
+    assert sorted(path.name for path in (tmp_path / "sorted").rglob("*.jpg")) == ["b.jpg", "c.jpg", "d.jpg"]
+    run("report", people, "--faces", album, "-o", tmp_path / "people.html", *models)
+    assert "thumbnails 3 placeholders 0" in " ".join(capsys.readouterr().out.split())
+
+    moved = album.rename(tmp_path / "moved")
+    run("report", people, "-o", tmp_path / "people.html")
+    assert "If the photos have moved, name their new folder (--faces)." in capsys.readouterr().err
+    run("report", people, "--faces", moved, "-o", tmp_path / "people.html", *models)
+    assert "have moved" not in capsys.readouterr().err

@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from pairclust.cli.printing import print_figures
+from pairclust.cli.report import read_library, true_labels
 from pairclust.settings import Reading
 
 
 def evaluate(
     predicted: Annotated[
-        Path, typer.Argument(metavar="PREDICTED", help="What `pairclust cluster` or another tool wrote.")
+        Path, typer.Argument(metavar="PREDICTED", help="What `pairclust cluster` or another tool wrote, or a library.")
     ],
     truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="A label file, or any file of faces with labels.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
@@ -23,9 +24,12 @@ def evaluate(
     """Score clusters against the true people. Rows are matched by id when both files have ids, else by order."""
     from pairclust import formats, metrics
 
-    people, clusters = formats.read_for_scoring(
-        predicted, truth, Reading(id_column=id_column, label_column=label_column)
-    )
+    reading = Reading(id_column=id_column, label_column=label_column)
+    if predicted.is_dir():
+        result = read_library(predicted, embeddings=False).clusters
+        people, clusters = true_labels(truth, reading, predicted, result)[0], result.labels
+    else:
+        people, clusters = formats.read_for_scoring(predicted, truth, reading)
     with formats.about(truth):
         scores = metrics.evaluate(people, clusters)
     if unassigned := int(((clusters < 0) & (people >= 0)).sum()):

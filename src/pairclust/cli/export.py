@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pairclust.cli.options import output
-from pairclust.cli.printing import print_figures
+from pairclust.cli.printing import print_figures, warn_of_missing_photos
 from pairclust.cli.report import FacesInput, Source, read_result
 from pairclust.errors import InputError
 from pairclust.settings import Compute, Embedding, Reading
@@ -46,4 +46,5 @@ def export(
         roots=[path for path in (source, faces) if path and path.is_dir()],
         compute=compute,
     )
+    warn_of_missing_photos(counts["missing or changed"], "Photos that are missing or changed", source, faces)
     print_figures({**counts, "written": str(out)})

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from pairclust.cli.options import LabelFile, output
-from pairclust.cli.printing import print_figures
+from pairclust.cli.printing import print_figures, warn_of_missing_photos
 from pairclust.errors import InputError
 from pairclust.settings import Compute, Embedding, Reading
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from pairclust.formats import Faces
     from pairclust.formats.clusters import Clusters
 
@@ -47,8 +49,6 @@ def report(
     """Write a gallery of the people as one HTML file, with what to check and, given labels, the scores."""
     from pairclust import formats
     from pairclust.embed import holds_photos
-    from pairclust.formats.labels import read_labels
-    from pairclust.formats.matching import Rows, match
     from pairclust.inputs import load_faces
     from pairclust.report import write_report
 
@@ -58,11 +58,7 @@ def report(
     clusters, names, found = read_result(
         source, faces, lambda path: load_faces(path, early, reading, embedding, compute)
     )
-    truth = truth_names = None
-    if labels and not early:
-        given = read_labels(labels, reading=reading)
-        truth = match(given.codes, given.rows, Rows(source, len(clusters.labels), clusters.ids))
-        truth_names = given.names
+    truth, truth_names = true_labels(labels, reading, source, clusters) if labels and not early else (None, None)
     with formats.about(faces or source):
         counts = write_report(
             out,
@@ -78,22 +74,35 @@ def report(
             thumbnails=thumbnails,
             compute=compute,
         )
+    warn_of_missing_photos(counts["placeholders"], "Faces whose photo is missing or changed", source, faces)
     print_figures({**counts, "written": str(out)})
+
+
+def true_labels(labels: Path, reading: Reading, source: Path, clusters: "Clusters") -> "tuple[np.ndarray, np.ndarray]":
+    """A code for each face of `clusters`, which come from `source`, and the text of each code."""
+    from pairclust.formats.labels import read_labels
+    from pairclust.formats.matching import Rows, match
+
+    given = read_labels(labels, reading=reading)
+    rows = Rows(source, len(clusters.labels), clusters.ids, partial=source.is_dir())
+    return match(given.codes, given.rows, rows), given.names
 
 
 def read_result(source: Path, faces: Path | None, load: Load, embeddings: bool = True) -> Result:
     """A table of results or a library, with what `load(faces)` adds. Its places count first, as photos may move."""
-    from pairclust.embed import holds_photos
+    from pairclust.embed import are_forgotten, holds_photos
     from pairclust.formats.clusters import read_clusters
     from pairclust.report.aligning import aligned
 
     if source.is_dir():
-        return _read_library(source, faces, load, embeddings)
+        return read_library(source, embeddings, faces, load)
     found = None
     if faces is None or holds_photos(faces):
         clusters = read_clusters(source)  # first, since embedding may take hours
     if faces is not None:
         given = load(faces)
+        if holds_photos(faces) and clusters.ids is not None:  # an older table still has their paths and boxes
+            clusters = clusters.only(~are_forgotten(clusters.ids))
         found = aligned(given, clusters.ids, clusters.places) if holds_photos(faces) else None
         if found is None:
             clusters, found = read_clusters(source, given), given
@@ -102,7 +111,7 @@ def read_result(source: Path, faces: Path | None, load: Load, embeddings: bool =
     return Result(clusters._replace(places=(found and found.places) or clusters.places), names, found)
 
 
-def _read_library(path: Path, faces: Path | None, load: Load, embeddings: bool) -> Result:
+def read_library(path: Path, embeddings: bool, faces: Path | None = None, load: Load | None = None) -> Result:
     """A library has its own embeddings, so `faces` adds only labels and places."""
     from dataclasses import replace
 
@@ -113,7 +122,7 @@ def _read_library(path: Path, faces: Path | None, load: Load, embeddings: bool) 
     if not is_library(path):
         raise InputError(f"{path}: this folder is not a library. Name one, or what `pairclust cluster` wrote.")
     own, labels, confidence, names = Library(path).snapshot(embeddings)
-    if faces:
+    if faces and load:
         given = aligned(load(faces), own.ids, own.places)
         if given is None:
             raise InputError(f"{faces}: it has none of the library's ids. A library needs no --faces; use --labels.")

@@ -52,6 +52,15 @@ def forget_faces(ids: Iterable[object]) -> int:
     return erased
 
 
+def are_forgotten(ids: np.ndarray) -> np.ndarray:
+    """For each id, whether `forget_faces` has been given it."""
+    if not cache_folder().exists():
+        return np.zeros(len(ids), bool)
+    with _database() as database:
+        forgotten = {face for (face,) in database.execute("SELECT id FROM forgotten")}
+    return np.array([face in forgotten for face in ids.tolist()], bool)
+
+
 @contextmanager
 def _database() -> Iterator[sqlite3.Connection]:
     path = cache_folder() / "faces.sqlite"

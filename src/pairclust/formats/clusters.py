@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pairclust.formats.codes import encode_names
 from pairclust.formats.faces import Faces, rows_of
@@ -28,12 +29,17 @@ class Clusters(NamedTuple):
     names: np.ndarray | None  # one text a face, empty for none
     places: Places | None
 
+    def only(self, rows: np.ndarray) -> "Clusters":
+        confidence, ids, names = (None if column is None else column[rows] for column in self[1:4])
+        places = None if self.places is None else Places(*(column[rows] for column in self.places))
+        return Clusters(self.labels[rows], confidence, ids, names, places)
+
 
 def write_clusters(
     path: AnyPath,
-    labels: np.ndarray,
-    confidence: np.ndarray,
-    ids: np.ndarray | None = None,
+    labels: ArrayLike,
+    confidence: ArrayLike,
+    ids: ArrayLike | None = None,
     *,
     gaps: Gaps | None = None,
     names: np.ndarray | None = None,
@@ -50,14 +56,14 @@ def write_clusters(
 
     with about(path):
         suffix = suffix_of(Path(path), CLUSTER_SUFFIXES)
-    columns = {"cluster": with_gaps(labels.astype(np.int64), gaps, -1)}
+    columns = {"cluster": with_gaps(np.asarray(labels, np.int64), gaps, -1)}
     if suffix != ".txt":
-        ids = all_ids(ids, gaps)
+        ids = all_ids(None if ids is None else np.asarray(ids), gaps)
         extras = {} if names is None else {"name": np.array([name or "" for name in names], object)}
         columns = {
             "id": np.arange(len(columns["cluster"])) if ids is None else ids,
             **columns,
-            "confidence": with_gaps(confidence.astype(np.float64).round(4), gaps, 0),
+            "confidence": with_gaps(np.asarray(confidence, np.float64).round(4), gaps, 0),
             **{
                 name: with_gaps(cells, gaps, _nothing(cells))
                 for name, cells in (extras | place_columns(places)).items()

@@ -1,5 +1,6 @@
 """Which row of one file is which face of another: by id when both have ids, and otherwise by order."""
 
+import logging
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +10,14 @@ import numpy as np
 from pairclust.errors import InputError
 from pairclust.formats.files import TABLE_SUFFIXES, about
 
+_log = logging.getLogger(__name__)
+
 
 class Rows(NamedTuple):
     path: Path
     length: int
     ids: np.ndarray | None
+    partial: bool = False  # like a library, it may lack faces that its inputs had
 
 
 def match(codes: np.ndarray, source: Rows, target: Rows) -> np.ndarray:
@@ -41,7 +45,11 @@ def find_rows(source: Rows, target: Rows) -> np.ndarray:
             return np.arange(target.length)
         row_of = dict(zip(ids, range(len(ids)), strict=True))
         rows = np.fromiter((row_of.pop(name, -1) for name in wanted), np.int64, len(wanted))
-        if row_of:
+        if row_of and target.partial and len(row_of) < len(ids):
+            _log.warning(
+                "%s: %s of its ids are not in %s, and are ignored.", source.path, f"{len(row_of):,}", target.path
+            )
+        elif row_of:
             raise InputError(
                 f"{len(row_of):,} of its ids are not in {target.path}, such as {next(iter(row_of))!r}. "
                 "Use the same ids in both files, or remove those rows."
