@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import fields
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -281,3 +282,11 @@ def test_the_estimators_say_how_to_get_a_matrix(small_sets, estimator, reader):
 def test_clusters_are_written_from_any_sequences(kind, tmp_path):
     write_clusters(tmp_path / "people.csv", kind([0, 1]), kind([1, 0.5]), kind(["007", "b"]))
     assert (tmp_path / "people.csv").read_text() == 'id,cluster,confidence\n"007",0,1\n"b",1,0.5\n'
+
+
+@pytest.mark.parametrize(("accuracy", "warned"), [(0.5, True), (0.9, False)])
+def test_a_model_that_learnt_nothing_is_pointed_out(run, model, small_sets, monkeypatch, accuracy, warned):
+    trained = SimpleNamespace(model=pairclust.read_model(model), scores={"pair_accuracy": accuracy})
+    monkeypatch.setattr("pairclust.link.learn", lambda *_: trained)
+    done = run("train", small_sets / "train.npz", "-o", "my.model", *QUICKLY)
+    assert (done.code, "no better than chance" in done.err) == (0, warned)

@@ -35,4 +35,7 @@ def train(
     if trained.model is link.bundled_model():
         reason = "did no better on the validation people" if trained.scores else "needs 8 people with two faces or more"
         print(f"Training {reason}, so {out} holds the bundled model.", file=sys.stderr)
+    if trained.scores.get("pair_accuracy", 1) <= 0.5:
+        remedy = "Label more faces, or leave out --method paper."
+        print(f"{out} tells the validation people's pairs apart no better than chance. {remedy}", file=sys.stderr)
     print_figures({**trained.scores, "written": str(out)})
