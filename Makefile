@@ -31,10 +31,10 @@ ui: $(call with,pipeline)  ## Show the MLflow store in a browser, on this machin
 rollback: $(call with,pipeline)  ## Restore the previous champion, or version TO; MODEL names another registered model
 	@$(FLOWS) rollback "to=$$TO" "name=$$MODEL"
 
-test: $(call with,pipeline cpu dask bench photos dev)
+test: $(call with,dev)
 	$(BIN)/pytest $(ARGS)
 
-lint: $(call with,pipeline photos dev)
+lint: $(call with,dev)
 	$(BIN)/ruff check $(CODE) tests
 	$(BIN)/ruff format --check $(CODE) tests
 	$(BIN)/mypy $(CODE)

@@ -9,6 +9,7 @@ import numpy as np
 
 PHOTO_ID_LENGTH = 20  # hex digits: two of a billion photos share an id in fewer than one archive in a million
 FACE_ID = re.compile(rf"[0-9a-f]{{{PHOTO_ID_LENGTH}}}-\w+")
+SPOT = re.compile(r"([0-9a-f]{20})-x(\d\d)y(\d\d)(?:n\d+)?")  # libraries store such ids, so their form must not change
 
 
 class Photo(NamedTuple):
@@ -62,9 +63,13 @@ def face_ids(photo: Photo, boxes: np.ndarray, known: Mapping[str, np.ndarray]) -
         if name not in ids.values():
             ids.setdefault(face, name)
     for face, (x, y) in enumerate((100 * centres(boxes)).clip(0, 99).astype(int)):
-        names = (f"{photo.id}-x{x:02}y{y:02}{f'n{n}' if n > 1 else ''}" for n in count(1))
+        names = (spot_id(photo.id, x, y) + (f"n{n}" if n > 1 else "") for n in count(1))
         ids.setdefault(face, next(name for name in names if name not in known and name not in ids.values()))
     return [ids[face] for face in range(len(boxes))]
+
+
+def spot_id(photo_id: str, x: int, y: int) -> str:
+    return f"{photo_id}-x{x:02}y{y:02}"
 
 
 def _transposed(boxes: np.ndarray, photo: Photo) -> np.ndarray:

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from pairclust.embed.records import SPOT, spot_id
 from pairclust.errors import InputError
 from pairclust.formats import Faces
 from pairclust.library.roll import Roll
@@ -16,8 +16,6 @@ from pairclust.library.store import Store
 
 SAME_FACE = 0.98  # the cosine down to which two embeddings under one id are one face, embedded twice
 FORGOTTEN = -1
-# The id of a face from a photo: the photo's id, and where the face is. It is part of the library's format.
-SPOT = re.compile(r"([0-9a-f]{20})-x(\d\d)y(\d\d)(?:n\d+)?")
 VARIABLES = 900  # that any SQLite takes in one statement
 
 
@@ -70,7 +68,7 @@ def possible_ids(face_id: str) -> list[str]:
     if not (spot := SPOT.fullmatch(face_id)):
         return [face_id]
     (photo, x, y), shifts = spot.groups(), product((-1, 0, 1), repeat=2)
-    return [face_id, *(f"{photo}-x{int(x) + right:02}y{int(y) + down:02}" for right, down in shifts)]
+    return [face_id, *(spot_id(photo, int(x) + right, int(y) + down) for right, down in shifts)]
 
 
 def look_up(store: Store, columns: str, key: str, values: Sequence[object], table: str = "faces") -> list[tuple]:

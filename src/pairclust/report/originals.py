@@ -1,18 +1,15 @@
 """Whether a photo is still the one in which a face was found. Only the ids that `pairclust embed` gives can tell."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
 
 from pairclust.compute import open_pool
-from pairclust.embed.records import FACE_ID, PHOTO_ID_LENGTH, Photo, as_stored, centres
+from pairclust.embed.records import FACE_ID, PHOTO_ID_LENGTH, SPOT, Photo, as_stored, centres
 from pairclust.errors import InputError
 from pairclust.progress import track
 from pairclust.settings import Compute
-
-_SPOT = re.compile(r"-x(\d\d)y(\d\d)")
 
 
 def picture_id(face_id: object) -> str | None:
@@ -23,10 +20,10 @@ def still_shows(photo: Photo, face_id: object, box: np.ndarray) -> bool:
     """False for another picture, and for one whose orientation tag has since turned the face away from its box."""
     if picture_id(face_id) != photo.id:
         return picture_id(face_id) is None
-    if not (spot := _SPOT.search(str(face_id))):
+    if not (spot := SPOT.fullmatch(str(face_id))):
         return True
     stored = as_stored(box[None], photo)[0]
-    return bool((abs(centres(stored) - np.array(spot.groups(), int) / 100) <= stored[2:] / 2 + 0.01).all())
+    return bool((abs(centres(stored) - np.array(spot.groups()[1:], int) / 100) <= stored[2:] / 2 + 0.01).all())
 
 
 def expected_pictures(paths: np.ndarray, ids: np.ndarray | None) -> dict[str, set[str]]:
