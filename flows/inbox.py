@@ -39,7 +39,7 @@ def inbox(params: Params, folder: str = "", library: str = "") -> Figures:
     waiting = {stamp: file for stamp, file in files.items() if stamp not in taken}
     for stamp, path in (({"": source} if list_photos(source).photos else {}) | waiting).items():
         try:
-            faces = load_faces(path, None, given.reading) if stamp else _photos(path, params, counts)
+            faces = load_faces(path, None, given.reading) if stamp else _photos(path, target, params, counts)
             if len(faces):
                 _add(target, faces, params, counts)
                 taken.add(stamp)
@@ -65,9 +65,9 @@ def _stamp(file: Path) -> str:
     return hashlib.sha256(ascii((str(file), found.st_size, found.st_mtime_ns)).encode()).hexdigest()
 
 
-def _photos(folder: Path, params: Params, counts: Counter[str]) -> Faces:
+def _photos(folder: Path, library: Library, params: Params, counts: Counter[str]) -> Faces:
     """Unlike `load_faces`, this takes a night's photos with no face in them for no mistake."""
-    found = embed_photos(folder, params.inbox.embedding, params.compute)
+    found = embed_photos(folder, params.inbox.embedding, params.compute, expected=library.embedder)
     counts.update(photos=found.photos, photos_embedded=found.embedded, photos_skipped=len(found.skipped))
     return found.faces
 

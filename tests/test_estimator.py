@@ -56,6 +56,11 @@ def test_photos_may_be_text_and_pass_through_a_pipeline(faces):
     assert not np.array_equal(found, pipeline.fit_predict(faces.embeddings))
 
 
+def test_a_path_in_place_of_a_model_gets_the_remedy(faces):
+    with pytest.raises(InputError, match="read_model"):
+        pairclust.cluster(faces.embeddings, "my.model")
+
+
 def test_photos_must_match_the_faces(faces):
     with pytest.raises(InputError, match="1 photos for"):
         PairClust().fit(faces.embeddings, photos=["a.jpg"])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pairclust.cli import main
-from pairclust.library import Library
+from pairclust.library import Library, folder
 
 
 @pytest.fixture
@@ -77,6 +77,16 @@ def shrunk(crops):
     return small - small.mean(1, keepdims=True)
 
 
+def mirrored(crops):
+    return shrunk(crops[:, :, ::-1])
+
+
+def test_a_library_whose_first_add_was_cut_short_has_no_embedder(tmp_path):
+    assert Library(tmp_path / "lib").embedder is None
+    folder.create(tmp_path / "lib")
+    assert Library(tmp_path / "lib").embedder is None
+
+
 def test_photos_may_move_or_go_missing_and_are_forgotten_in_the_cache_too(run, real_data, tmp_path, cache, monkeypatch):
     pytest.importorskip("cv2")
     monkeypatch.setitem(sys.modules, "shrinking", sys.modules[__name__])
@@ -90,6 +100,7 @@ def test_photos_may_move_or_go_missing_and_are_forgotten_in_the_cache_too(run, r
     (album / "1.jpg").rename(album / "renamed.jpg")
     (album / "4.jpg").unlink()
     assert "moved" in run(*add)
+    assert "as before" in run(*add[:-1], "shrinking:mirrored", code=1)
     rows = exported(run)
     assert len(rows) == 3 and (rows[0]["name"], rows[0]["path"]) == ("Person A", str(album / "renamed.jpg"))
 

@@ -61,7 +61,7 @@ def add(
     if (labels or embedding.folder_labels) and not names:
         raise InputError("a library uses labels only as names. Add --names, or leave the labels out.")
     library, classifier = _open(folder, sharing), _model(model)  # first, since embedding may take hours
-    faces, left_out = _arrivals(source, labels, reading, embedding, compute)
+    faces, left_out = _arrivals(library, source, labels, reading, embedding, compute)
     counts = library.add(faces, names=names, embedder=embedder, model=classifier, search=search, compute=compute)
     counts = counts._replace(forgotten=counts.forgotten + left_out)
     always = "added", "known", "faces", "people"
@@ -199,7 +199,7 @@ def forget(
 
 
 def _arrivals(
-    source: Path, labels: Path | None, reading: Reading, embedding: Embedding, compute: Compute
+    library: "Library", source: Path, labels: Path | None, reading: Reading, embedding: Embedding, compute: Compute
 ) -> tuple["Faces", int]:
     """The faces, and how many the cache left out as forgotten. A night without a face is no mistake."""
     import numpy as np
@@ -218,7 +218,7 @@ def _arrivals(
     if not listing.photos:
         _log.warning("%s: there are no photos here, so there is nothing to add.", source)
         return Faces(np.empty((0, 0))), 0
-    found = embed_photos(source, embedding, compute)
+    found = embed_photos(source, embedding, compute, expected=library.embedder)
     if not len(found.faces):
         _log.warning("%s: no face was found, so there is nothing to add.", source)
     return with_labels(found.faces, given if len(found.faces) else None), found.forgotten

@@ -61,10 +61,12 @@ def embed_photos(
     compute: Compute = Compute(),
     *,
     recogniser: Function | None = None,
+    expected: str | None = None,
 ) -> Embedded:
     """Find and embed every face in a folder tree, or in one photo. Files that cannot be used are logged and skipped.
 
     `recogniser` takes the place of SFace. It turns aligned crops (N x 112 x 112 x 3, RGB, uint8) into N x D numbers.
+    `expected` is the embedder of faces that these are to join. Another is refused before any photo is read.
     """
     from pairclust.compute import open_pool
     from pairclust.embed.choice import open_embedder
@@ -78,6 +80,11 @@ def embed_photos(
             other = " For embeddings, name one file and not its folder." if listing.others else ""
             raise InputError(f"there are no photos here. Their names must end in one of {', '.join(SUFFIXES)}.{other}")
     with open_embedder(embedding, compute, recogniser) as embedder, open_cache(embedder.recipe, root) as cache:
+        if expected not in (None, embedder.name):
+            raise InputError(
+                f"the faces so far are from {expected}, and these would be from {embedder.name}."
+                " Give the same --face-models, --recogniser or --image-model as before."
+            )
         with open_pool(compute) as pool:
             work = Work(cache, pool, embedder, root)
             work.run(listing.photos)

@@ -34,6 +34,14 @@ class Library:
         with about(self.path):
             folder.check_usable(self.path)
 
+    @property
+    def embedder(self) -> str | None:
+        """What made the embeddings, if the library has been started and told."""
+        if not folder.is_library(self.path):
+            return None
+        with reading(self.path) as store:
+            return store.fact("embedder")
+
     @contextmanager
     def _changing(self, afresh: bool = False) -> Iterator[Roll]:
         with writing(self.path, self.wait) as store:

@@ -38,6 +38,8 @@ def cluster(
 
     `embeddings` is N x D. `graph` saves the search. `photos` has an integer for each face's photo, -1 if unknown.
     """
+    if not isinstance(model, Model | None):
+        raise InputError(f"the model is a {type(model).__name__}. Load a file with read_model first.")
     model, embeddings = model or bundled_model(), as_matrix(embeddings)
     count, dim = embeddings.shape
     check_job(count, dim, model)

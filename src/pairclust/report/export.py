@@ -60,7 +60,10 @@ def export_photos(
         changed = replaced(stamps.keys() - seen, expected, compute)
         stamps = {photo: stamp for photo, stamp in stamps.items() if photo not in changed}
         if photos and not stamps:
-            raise InputError(f"all photos are missing or changed, such as {min(photos)!r}. Is their disk connected?")
+            raise InputError(
+                f"all photos are missing or changed, such as {min(photos)!r}. Is their disk connected? If they have"
+                " moved, name their folder (--faces), or add it to the library again."
+            )
         kept = {path: entry for path, entry in old.items() if _is_current(entry, planned.get(path), stamps, links)}
         new = {path: photo for path, photo in planned.items() if path not in kept and photo in stamps}
         stale = [entry for path, entry in old.items() if path not in kept]

@@ -24,7 +24,7 @@ from pairclust.settings import Compute
 
 def write_report(
     path: AnyPath,
-    faces: Faces | None,
+    faces: Faces | np.ndarray | None,
     labels: np.ndarray,
     confidence: np.ndarray | None,
     *,
@@ -42,6 +42,7 @@ def write_report(
     `faces` supplies the embeddings, and `ids`, `places` and `truth` unless those are given. `names` go by cluster
     number, and `truth_names` by code in `truth`. With `library`, the page offers the commands that correct that one.
     """
+    faces = Faces(faces) if isinstance(faces, np.ndarray) else faces
     if faces is not None:
         places = places or faces.places
         if ids is None:
