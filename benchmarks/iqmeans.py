@@ -14,18 +14,15 @@ from benchmarks.measure import Cost, measure
 from pairclust.compute import spans
 from pairclust.compute.opening import usable_cores
 
-OURS, FAISS = "pairclust", "faiss.Kmeans"
-REFERENCE = FAISS, "niter=20"
+OURS, REFERENCE = "pairclust", ("faiss.Kmeans", "niter=20")
 MARGIN = 1.02
 RUNS = [
-    *((OURS, f"--refine {passes}") for passes in (0, 1, 2, 3, 6)),
-    (FAISS, "niter=4"),
+    *((OURS, f"--refine {passes}") for passes in (0, 1, 2, 3)),
     REFERENCE,
     ("superkmeans", ""),
-    *(("superkmeans", f'hierarchical=true quantizer="sq8" iters_refinement={passes}') for passes in (1, 3, 4)),
+    *(("superkmeans", f'hierarchical=true quantizer="sq8" iters_refinement={passes}') for passes in (3, 4)),
     ("superkmeans", 'hierarchical=false quantizer="sq8" sampling_fraction=1.0 iters=5'),
-    ("MiniBatchKMeans", "max_iter=1"),
-    ("MiniBatchKMeans", "max_iter=3"),
+    ("MiniBatchKMeans", "max_iter=2"),
 ]
 
 

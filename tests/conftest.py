@@ -10,6 +10,9 @@ import flows  # noqa: F401  (switches telemetry off before a test imports MLflow
 # Training sets this too, but some tests import PyTorch before any training starts.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):  # Numba's cache is not safe for two processes that compile at once
+    os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).resolve().parents[1] / "__pycache__" / worker)
+
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
