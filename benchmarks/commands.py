@@ -53,7 +53,7 @@ def times(count: int) -> Iterator[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.commands", description=__doc__)
-    parser.add_argument("sizes", type=int, nargs="*", default=[2000, 200_000], help="faces")
+    parser.add_argument("sizes", type=int, nargs="*", default=[2000, 100_000], help="faces")
     sizes = parser.parse_args().sizes
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     names = [*(f"`{line.split()[0]}`" for line in COMMANDS), *FLOWS.values()]

@@ -119,7 +119,7 @@ class IQMeans(ClusterMixin, BaseEstimator):
         n_clusters: int = 8,
         *,
         dynamic: bool = Quantising.dynamic,
-        refine: int = Quantising.refine,
+        refine: int | None = Quantising.refine,
         iterations: int = Quantising.iterations,
         codewords: int | None = Quantising.codewords,
         window: int | None = Quantising.window,

@@ -1,4 +1,4 @@
-"""s, w and T, where the settings leave them to follow from n and k."""
+"""s, w, T and the number of passes, where the settings leave them to follow from n and k."""
 
 from math import ceil, isqrt, sqrt
 
@@ -6,6 +6,7 @@ from pairclust.settings import Quantising
 from pairclust.settings.quantising import MAX_CODEWORDS
 
 GRID_BYTES = 6 * 10**9
+HUGE = 30_000_000  # points
 
 
 def codebook_size(settings: Quantising, n: int, dim: int, k: int) -> int:
@@ -22,6 +23,11 @@ def window(settings: Quantising, s: int, k: int) -> int:
 def target(settings: Quantising, n: int, k: int) -> int:
     """T: five times a centroid's share of the points."""
     return min(settings.visit or ceil(5 * n / k), n)
+
+
+def passes(settings: Quantising, n: int) -> int:
+    """Three bring the distortion to that of k-means. The first gains most, and on a huge set each takes minutes."""
+    return (3 if n <= HUGE else 1) if settings.refine is None else settings.refine
 
 
 def memory_needed(n: int, dim: int, k: int, s: int) -> int:

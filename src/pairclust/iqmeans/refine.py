@@ -45,7 +45,7 @@ def label_points(
     labels = owners[grid.slots.ravel()][homes]
     fill_empty(clusters, labels, points, frame)
 
-    for step in range(settings.refine):
+    for step in range(plan.passes(settings, len(points))):
         common, label = (nearby(_ahead(clusters, before)), pool.device), f"Refining, pass {step + 1}"
         still = np.array_equal(before, clusters.means)
         before, clusters = clusters.means, Moments.empty(k, points.dim)

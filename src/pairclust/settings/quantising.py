@@ -12,7 +12,7 @@ class Quantising:
     """How IQ-means runs. What is None follows from the numbers of points and of centroids."""
 
     dynamic: bool = setting(False, "Purge centroids that overlap, so that k is only where the number starts.")
-    refine: int = setting(3, "Passes over the true points, each against its nearby centroids only.")
+    refine: int | None = setting(None, "Passes over the true points, each against its nearby centroids only.")
     iterations: int = setting(20, "The most iterations on the grid.")
     codewords: int | None = setting(None, "s, the size of each of the two sub-codebooks.")
     window: int | None = setting(None, "w: a centroid searches a block of w x w cells.")
