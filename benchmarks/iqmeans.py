@@ -17,7 +17,7 @@ from pairclust.compute.opening import usable_cores
 OURS, REFERENCE = "pairclust", ("faiss.Kmeans", "niter=20")
 MARGIN = 1.02
 RUNS = [
-    *((OURS, f"--refine {passes}") for passes in (0, 1, 2, 3)),
+    *((OURS, f"--refine {passes}") for passes in (0, 1, 2, 3, 4)),
     REFERENCE,
     ("superkmeans", ""),
     *(("superkmeans", f'hierarchical=true quantizer="sq8" iters_refinement={passes}') for passes in (3, 4)),

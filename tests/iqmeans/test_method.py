@@ -113,7 +113,7 @@ def test_k_must_suit_the_points(k):
 
 def test_a_huge_set_gets_one_pass_unless_more_are_asked_for():
     found = [plan.passes(Quantising(refine=asked), n) for asked in (None, 0, 5) for n in (10**6, 10**8)]
-    assert found == [3, 1, 0, 0, 5, 5]
+    assert found == [4, 1, 0, 0, 5, 5]
 
 
 @pytest.mark.parametrize(("dim", "k"), [(128, 100_000), (512, 100_000), (128, 1_000_000)])

@@ -26,8 +26,8 @@ def target(settings: Quantising, n: int, k: int) -> int:
 
 
 def passes(settings: Quantising, n: int) -> int:
-    """Three bring the distortion to that of k-means. The first gains most, and on a huge set each takes minutes."""
-    return (3 if n <= HUGE else 1) if settings.refine is None else settings.refine
+    """Four bring the distortion to that of k-means. The first gains most, and on a huge set each takes minutes."""
+    return (4 if n <= HUGE else 1) if settings.refine is None else settings.refine
 
 
 def memory_needed(n: int, dim: int, k: int, s: int) -> int:
