@@ -50,3 +50,11 @@ def small_sets(tmp_path_factory):
         ids, names = [f"secret-face-{row}" for row in rows], [f"secret-name-{label}" for label in labels[rows]]
         np.savez(folder / f"{part}.npz", embeddings=embeddings[rows], ids=ids, labels=names)
     return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Captured logs may quote a file name that is not UTF-8, which could not be sent between test processes."""
+    report = yield
+    report.sections = [(title, text.encode(errors="backslashreplace").decode()) for title, text in report.sections]
+    return report

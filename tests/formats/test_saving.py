@@ -32,7 +32,7 @@ def assert_same(found, expected):
         np.testing.assert_equal(getattr(found, name), getattr(expected, name), name)
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.npz", f"{ODD}.PARQUET"], ids=["parquet", "npz", "odd"])
+@pytest.mark.parametrize("name", ["a.parquet", "a.npz", f"{ODD}.PARQUET"])
 @pytest.mark.parametrize("faces", [FACES, Faces(FACES.embeddings), Faces(FACES.embeddings, np.array([9, 2**60, 4]))])
 def test_faces_come_back_whole(tmp_path, monkeypatch, name, faces):
     monkeypatch.setattr(saving, "_GROUP", 10)
