@@ -125,9 +125,12 @@ def test_pairs_mistakes_and_the_map_lead_to_people(visit, hostile):
     open_tab(page, "Map")
     page.get_by_role("button", name="+").click()
     page.get_by_role("button", name="Fit").click()
+    page.evaluate("new Promise(requestAnimationFrame)")  # until the next frame the canvas shows the zoomed map
     x, y = page.wait_for_function("""() => {
         const canvas = document.querySelector("canvas");
-        const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d"); // a second read logs a warning
+        copy.drawImage(canvas, 0, 0);
+        const pixels = copy.getImageData(0, 0, canvas.width, canvas.height).data;
         const red = (at) => pixels[4 * at] > 230 && pixels[4 * at + 1] < 30;
         for (let at = 0; at < pixels.length / 4; at++) if (red(at)) return [at % canvas.width, 5 + at / canvas.width];
     }""").json_value()
