@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from math import cos, pi
 from typing import Literal
 
 import numpy as np
@@ -41,6 +42,8 @@ def fit(
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     import torch
 
+    from pairclust.link.optimisers import OPTIMISERS
+
     pool = pool.here
     torch.set_num_threads(pool.threads)
     layers = [
@@ -51,26 +54,21 @@ def fit(
         for w, b in start
     ]
     parameters = [tensor for layer in layers for tensor in layer]
-    rate, decay = recipe.learning_rate, recipe.weight_decay
-    optimiser = (
-        torch.optim.SGD(parameters, rate, recipe.momentum, weight_decay=decay, fused=True)
-        if recipe.optimiser == "sgd"
-        else torch.optim.AdamW(parameters, rate, (recipe.momentum, 0.99), weight_decay=decay, fused=True)
+    descend = OPTIMISERS[recipe.optimiser](
+        [tensor.detach() for tensor in parameters], recipe.momentum, recipe.weight_decay
     )
     steps = spans(count, recipe.batch_size)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.epochs * len(steps))
+    total_steps = recipe.epochs * len(steps)
+    rates = (recipe.learning_rate * (1 + cos(pi * done / total_steps)) / 2 for done in range(total_steps))
     losses = []
     for _ in track(range(recipe.epochs), "Training", recipe.epochs):
         order, total = rng.permutation(count), torch.zeros((), device=pool.device)
         for step in steps:
             features, targets, weights = (torch.as_tensor(array, device=pool.device) for array in batch(order[step]))
             loss = torch.nn.functional.binary_cross_entropy_with_logits(forward(layers, features), targets, weights)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            schedule.step()
+            descend(list(torch.autograd.grad(loss, parameters)), next(rates))
             total += loss.detach()
         losses.append(float(total) / len(steps))
         if not np.isfinite(losses[-1]):
-            raise InputError(f"training diverged. Lower learning_rate from {rate}.")
+            raise InputError(f"training diverged. Lower learning_rate from {recipe.learning_rate}.")
     return tuple((w.detach().cpu().numpy(), b.detach().cpu().numpy()) for w, b in layers), losses
