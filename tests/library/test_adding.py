@@ -26,22 +26,20 @@ def test_new_faces_join_known_people_or_form_new_ones(tmp_path, crowd, look, eit
     assert np.mean([after[row] == person for row, person in look.who(library).items()]) > 0.98
 
 
-@pytest.mark.parametrize("name", ["cfp-facenet", "rof-arcface"])
-def test_ten_adds_in_any_order_equal_clustering_at_once(tmp_path, real_set, name):
-    x, library = real_set(name, "train")[0][:1500], Library(tmp_path / "library")
-    for rows in np.array_split(np.random.default_rng(0).permutation(len(x)), 10):
-        library.add(Faces(x[rows], rows))
-    faces, people, _, _ = library.snapshot()
-    assert evaluate(cluster(x).labels[faces.ids], people)["pairwise_f"] == 1
+@pytest.mark.parametrize(("name", "with_ids"), [("cfp-facenet", True), ("rof-arcface", False)])
+def test_ten_adds_in_any_order_equal_clustering_at_once(tmp_path, real_set, name, with_ids):
+    x, library = np.unique(real_set(name, "train")[0][:1500], axis=0), Library(tmp_path / "library")
+    order = np.random.default_rng(0).permutation(len(x))
+    for rows in np.array_split(order, 10):
+        library.add(Faces(x[rows], rows if with_ids else None))
+    people = library.snapshot().labels
+    assert evaluate(cluster(x).labels[order], people)["pairwise_f"] == 1
     library.rebuild()
     assert np.array_equal(library.snapshot().labels, people)
 
 
-def test_files_without_ids_are_clustered_as_if_they_were_one(tmp_path, real_set):
-    x, library = np.unique(real_set("rof-arcface", "train")[0][:1500], axis=0), Library(tmp_path / "library")
-    for part in np.array_split(x, 3):
-        library.add(part)
-    assert evaluate(cluster(x).labels, library.snapshot().labels)["pairwise_f"] == 1
+def test_a_new_library_numbers_its_people_as_cluster_does(library, crowd):
+    assert np.array_equal(library.snapshot().labels, cluster(crowd.x[:400]).labels)
 
 
 def test_adding_the_same_input_again_changes_no_byte(library, crowd, look):

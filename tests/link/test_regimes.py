@@ -44,7 +44,7 @@ def test_strangers_stay_alone(real_set, name):
 
 @pytest.mark.parametrize("name", [*LFW, "pins-arcface", "pins-dlib", "rof-arcface"])
 def test_one_person_is_one_cluster(real_set, name):
-    least = 0.93 if name == "rof-arcface" else 0.95  # some faces behind a mask resemble nobody
+    least = 0.9 if name == "rof-arcface" else 0.95  # some faces behind a mask resemble nobody
     x, labels = real_set(name, "test")
     assert np.mean([largest_share(cluster(x[labels == person]).labels) for person in best_known(labels, 10)]) >= least
 

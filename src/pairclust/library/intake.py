@@ -44,19 +44,6 @@ def face_ids(faces: Faces, codes: np.ndarray) -> list[str]:
     return ids
 
 
-def linking_order(store: Store) -> np.ndarray:
-    """Every face's row. Those that came without ids stay in order, as `cluster` would take their files.
-
-    The others follow by id, so that it makes no difference how they were shared among adds.
-    """
-    queries = (
-        "SELECT row FROM faces WHERE id GLOB ?1 ORDER BY row",
-        "SELECT row FROM faces WHERE id NOT GLOB ?1 ORDER BY length(id), id",
-    )
-    made = "f" + 20 * "[0-9a-f]" + "*"
-    return np.fromiter((row for query in queries for (row,) in store.db.execute(query, (made,))), np.int32)
-
-
 def tombstones(salt: bytes, ids: list[str], code: np.ndarray) -> list[bytes]:
     """What is kept of a forgotten face: enough to know its id or its embedding again, and nothing to read them from."""
     marked = *(face_id.encode() for face_id in ids), code.tobytes()

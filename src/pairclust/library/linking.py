@@ -6,7 +6,6 @@ import numpy as np
 
 from pairclust.compute import Pool, open_pool
 from pairclust.knn.extend import Lists
-from pairclust.library.intake import linking_order
 from pairclust.library.roll import Roll
 from pairclust.library.store import Store
 from pairclust.link import Model
@@ -51,16 +50,17 @@ def _save(roll: Roll, linked: Linked, afresh: bool) -> None:
 
 def relink(roll: Roll, search: Search, compute: Compute) -> None:
     """Cluster every face that has a record."""
-    store, model, order = roll.store, model_of(roll.store), linking_order(roll.store)
-    check_job(len(order), store.fact("dim"), model)
-    if len(order):
+    store, model = roll.store, model_of(roll.store)
+    rows = np.fromiter((row for (row,) in store.db.execute("SELECT row FROM faces ORDER BY row")), np.int32)
+    check_job(len(rows), store.fact("dim"), model)
+    if len(rows):
         with open_pool(compute) as pool:
-            linked = link_all(store.array("embeddings"), order, roll.photos, model, search, pool)
+            linked = link_all(store.array("embeddings"), rows, roll.photos, model, search, pool)
     else:
         none, lists = np.full(len(roll), -1), Lists(np.empty((len(roll), 0), int), np.empty((0, 2), int))
         linked = Linked(none, none, none, lists, np.empty(0, SUMMARY), store.array("centres")[:0], 1.0)
     _save(roll, linked, afresh=True)
-    store.note(linked=len(order))
+    store.note(linked=len(rows))
 
 
 def link_new(roll: Roll, fresh: int, search: Search, compute: Compute) -> None:

@@ -19,12 +19,12 @@ def assign_people(roll: Roll, weights: np.ndarray) -> None:
     pinned = pinned[roll.people[pinned] != NOBODY]
     if len(pinned):
         _follow_pins(roll, pinned, weights[pinned], free)
-    before = roll.people[free]
+    clusters, before = roll.clusters[free], roll.people[free]
     before[np.isin(before, roll.people[pinned])] = NOBODY
-    heirs = _inherit(roll.clusters[free], before)
-    new = np.flatnonzero((heirs == NOBODY) & (np.bincount(roll.clusters[free]) > 0))
-    heirs[new] = new_people(roll, len(new))
-    roll.people[free] = heirs[roll.clusters[free]]
+    heirs = _inherit(clusters, before)
+    new, firsts = np.unique(clusters[heirs[clusters] == NOBODY], return_index=True)
+    heirs[new[np.argsort(firsts)]] = new_people(roll, len(new))
+    roll.people[free] = heirs[clusters]
 
 
 def new_people(roll: Roll, count: int) -> np.ndarray:

@@ -11,8 +11,9 @@ from pairclust.knn import Graph
 from pairclust.knn.cells import renumber
 from pairclust.knn.codes import as_matrix, encode
 from pairclust.knn.graph import graph_of, search_memory
-from pairclust.link.join import Photos
+from pairclust.link.join import shared_photos
 from pairclust.link.model import Model, bundled_model
+from pairclust.link.order import codes_in, graph_in, linking_order
 from pairclust.link.paper import method as paper
 from pairclust.link.relational import method as relational
 from pairclust.settings import Compute, Linking, Search
@@ -43,10 +44,12 @@ def cluster(
     model, embeddings = model or bundled_model(), as_matrix(embeddings)
     count, dim = embeddings.shape
     check_job(count, dim, model)
-    shared = shared_photos(photos, count)
+    photos = _checked_photos(photos, count)
     with open_pool(compute) as pool:
         codes = encode(embeddings, pool)
-        graph = graph.checked(count, model.k) if graph else graph_of(codes, model.k, search, pool)
+        order = linking_order(codes, np.arange(count))
+        codes, shared = codes_in(order, codes), shared_photos(photos[order])
+        graph = graph_in(order, graph.checked(count, model.k)) if graph else graph_of(codes, model.k, search, pool)
         recall = graph.recall
         if count == 1:
             labels, confidence = np.zeros(1, np.int32), np.ones(1, np.float32)
@@ -56,6 +59,7 @@ def cluster(
             faces = relational.prepare(codes, graph, model.gauge, search, pool)
             del codes, graph  # `faces` has others if there were copies
             labels, confidence = relational.cluster(faces, model, shared, pool)
+    labels[order], confidence[order] = labels.copy(), confidence.copy()
     return Clustering(_keep_sure(labels, confidence, linking), confidence, recall)
 
 
@@ -74,15 +78,11 @@ def _memory(count: int, dim: int, model: Model) -> int:
     return search_memory(count, dim, model.k) + count * (2 * dim if model.method == "paper" else dim + 750)
 
 
-def shared_photos(photos: np.ndarray | None, count: int) -> Photos | None:
-    if photos is None:
-        return None
-    photos = np.asarray(photos)
+def _checked_photos(photos: np.ndarray | None, count: int) -> np.ndarray:
+    photos = np.full(count, -1, np.int8) if photos is None else np.asarray(photos)
     if photos.shape != (count,) or photos.dtype.kind not in "iu":
         raise InputError(f"photos has shape {photos.shape} and type {photos.dtype}. Give {count} integers, one a face.")
-    _, numbers, sizes = np.unique(photos, return_inverse=True, return_counts=True)
-    faces = np.flatnonzero((sizes[numbers] > 1) & (photos >= 0))
-    return Photos(faces, numbers[faces]) if len(faces) else None
+    return photos
 
 
 def _keep_sure(labels: np.ndarray, confidence: np.ndarray, linking: Linking) -> np.ndarray:

@@ -23,6 +23,14 @@ class Photos(NamedTuple):
         return Census(labels[self.faces], self.numbers)
 
 
+def shared_photos(photos: np.ndarray) -> Photos | None:
+    """From a number for each face's photo, which is negative if unknown."""
+    known = np.flatnonzero(photos >= 0)
+    _, numbers, sizes = np.unique(photos[known], return_inverse=True, return_counts=True)
+    shared = sizes[numbers] > 1
+    return Photos(known[shared], numbers[shared]) if shared.any() else None
+
+
 def join(labels: np.ndarray, pairs: np.ndarray, margins: np.ndarray, photos: Photos | None) -> np.ndarray:
     """New labels for the faces, after joining each pair of clusters whose logit has a positive margin.
 

@@ -10,9 +10,10 @@ from pairclust.knn.codes import take
 from pairclust.knn.extend import Lists, keys_of, search_cells
 from pairclust.knn.graph import graph_of
 from pairclust.knn.keys import EMPTY, rows_of
-from pairclust.link.clustering import shared_photos
 from pairclust.link.growing.state import Linked, blank_profiles, summaries_of
+from pairclust.link.join import shared_photos
 from pairclust.link.model import Model
+from pairclust.link.order import codes_in, linking_order
 from pairclust.link.paper import method as paper
 from pairclust.link.relational import method as relational
 from pairclust.link.relational.links import make_groups
@@ -21,11 +22,11 @@ from pairclust.settings import Linking, Search
 
 
 def link_all(
-    codes: np.ndarray, order: np.ndarray, photos: np.ndarray, model: Model, search: Search, pool: Pool
+    codes: np.ndarray, present: np.ndarray, photos: np.ndarray, model: Model, search: Search, pool: Pool
 ) -> Linked:
-    """Cluster `codes[order]` exactly as `link.cluster` would. The other faces count as erased."""
-    count, shared = len(codes), shared_photos(photos[order], len(order))
-    codes = codes if np.array_equal(order, np.arange(count)) else take(codes, order)
+    """Cluster `codes[present]` exactly as `link.cluster` would. The other faces count as erased."""
+    count, order = len(codes), linking_order(codes, present)
+    codes, shared = codes_in(order, codes), shared_photos(photos[order])
     graph = graph_of(codes, model.k, search, pool)
     ids, similarities, rows, unit = graph.ids, graph.similarities, np.arange(len(codes)), 1.0
     labels, confidence, profiles = np.zeros(1, np.int32), np.ones(1, np.float32), None
