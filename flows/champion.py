@@ -70,7 +70,7 @@ def roll_back(*words: str) -> None:
     with connected(tracking.uri) as client, turn("promotion", print):
         champion = find_version(client, name, ALIAS)
         if not champion:
-            raise InputError(f"{name} has no champion. Name another model with NAME=.")
+            raise InputError(f"{name} has no champion. Name another model with MODEL=.")
         number = number or champion.tags.get("replaced")
         earlier = find_version(client, name, number=number) if number else None
         if not earlier:

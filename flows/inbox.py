@@ -10,12 +10,10 @@ from flows.hashes import files_in
 from flows.params import Inbox, Params
 from flows.private import keep_out_of_git
 from flows.stage import Figures, in_words, note
-from pairclust.embed import embed_photos
-from pairclust.embed.walk import list_photos
 from pairclust.errors import InputError
 from pairclust.formats import Faces
 from pairclust.formats.files import TABLE_SUFFIXES
-from pairclust.inputs import load_faces
+from pairclust.inputs import load_input
 from pairclust.library import Library
 
 # Not .json, which is what photo tools keep beside each photo.
@@ -37,9 +35,13 @@ def inbox(params: Params, folder: str = "", library: str = "") -> Figures:
     files = {_stamp(file): file for file in _embedding_files(source, target.path)}
     counts["files_taken_before"] = len(taken & files.keys())
     waiting = {stamp: file for stamp, file in files.items() if stamp not in taken}
-    for stamp, path in (({"": source} if list_photos(source).photos else {}) | waiting).items():
+    for stamp, path in {"": source, **waiting}.items():
         try:
-            faces = load_faces(path, None, given.reading) if stamp else _photos(path, target, params, counts)
+            faces, found = load_input(
+                path, None, given.reading, given.embedding, params.compute, expected=target.embedder, allow_empty=True
+            )
+            if found and (found.photos or found.skipped):
+                counts.update(photos=found.photos, photos_embedded=found.embedded, photos_skipped=len(found.skipped))
             if len(faces):
                 _add(target, faces, params, counts)
                 taken.add(stamp)
@@ -63,13 +65,6 @@ def _embedding_files(folder: Path, library: Path) -> list[Path]:
 def _stamp(file: Path) -> str:
     found = file.stat()
     return hashlib.sha256(ascii((str(file), found.st_size, found.st_mtime_ns)).encode()).hexdigest()
-
-
-def _photos(folder: Path, library: Library, params: Params, counts: Counter[str]) -> Faces:
-    """Unlike `load_faces`, this takes a night's photos with no face in them for no mistake."""
-    found = embed_photos(folder, params.inbox.embedding, params.compute, expected=library.embedder)
-    counts.update(photos=found.photos, photos_embedded=found.embedded, photos_skipped=len(found.skipped))
-    return found.faces
 
 
 def _add(library: Library, faces: Faces, params: Params, counts: Counter[str]) -> None:

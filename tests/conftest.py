@@ -1,11 +1,13 @@
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
 import flows  # noqa: F401  (switches telemetry off before a test imports MLflow, Prefect or DVC)
+from pairclust.cli import main
 
 # Training sets this too, but some tests import PyTorch before any training starts.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -50,6 +52,25 @@ def small_sets(tmp_path_factory):
         ids, names = [f"secret-face-{row}" for row in rows], [f"secret-name-{label}" for label in labels[rows]]
         np.savez(folder / f"{part}.npz", embeddings=embeddings[rows], ids=ids, labels=names)
     return folder
+
+
+class Done(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """`command("cluster", ...)` runs it in this process, in the test's own folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*words):
+        with pytest.raises(SystemExit) as stop:
+            main([str(word) for word in words])
+        return Done(stop.value.code, *capsys.readouterr())
+
+    return command
 
 
 @pytest.hookimpl(wrapper=True)

@@ -5,7 +5,6 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,24 +31,6 @@ from tests.formats.samples import WRITERS
 QUICKLY = ["--method", "paper", "--epochs", "10"]
 
 
-class Done(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        with pytest.raises(SystemExit) as stop:
-            main([str(word) for word in words])
-        return Done(stop.value.code, *capsys.readouterr())
-
-    return run
-
-
 @pytest.fixture(scope="module")
 def model(small_sets, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model"
@@ -74,22 +55,22 @@ def modules_loaded_by(*words):
     return set(done.stdout.splitlines()[-1].split())
 
 
-def test_train_cluster_evaluate(run, model, small_sets, faces, tmp_path):
-    done = run("cluster", small_sets / "test.npz", "-o", "out.csv", "--model", model)
+def test_train_cluster_evaluate(command, model, small_sets, faces, tmp_path):
+    done = command("cluster", small_sets / "test.npz", "-o", "out.csv", "--model", model)
     assert (done.code, "recall@10" in done.out) == (0, True)
     assert column(tmp_path / "out.csv", "id") == faces.ids.tolist()
     labels = pairclust.cluster(faces.embeddings, pairclust.read_model(model)).labels
     assert column(tmp_path / "out.csv", "cluster") == list(map(str, labels))
-    scores = json.loads(run("evaluate", "out.csv", small_sets / "test.npz", "--json").out)
+    scores = json.loads(command("evaluate", "out.csv", small_sets / "test.npz", "--json").out)
     assert scores == pytest.approx(pairclust.evaluate(faces.labels, labels))
 
 
-def test_no_model_and_no_options(run, small_sets):
-    assert run("cluster", small_sets / "test.npz", "-o", "out.parquet").code == 0
-    assert json.loads(run("evaluate", "out.parquet", small_sets / "test.npz", "--json").out)["bcubed_f"] > 0.6
+def test_no_model_and_no_options(command, small_sets):
+    assert command("cluster", small_sets / "test.npz", "-o", "out.parquet").code == 0
+    assert json.loads(command("evaluate", "out.parquet", small_sets / "test.npz", "--json").out)["bcubed_f"] > 0.6
 
 
-def test_every_input_format_gives_the_same_clusters(run, faces, tmp_path):
+def test_every_input_format_gives_the_same_clusters(command, faces, tmp_path):
     rows, folder = faces.embeddings.astype(np.float32), tmp_path / "inputs"
     folder.mkdir()
     for name, write in WRITERS.items():
@@ -101,63 +82,63 @@ def test_every_input_format_gives_the_same_clusters(run, faces, tmp_path):
     np.insert(rows.view("<i4"), 0, rows.shape[1], axis=1).tofile(folder / "a.fvecs")
     expected = list(map(str, pairclust.cluster(rows).labels))
     for source in folder.iterdir():
-        assert run("cluster", source, "-o", "out.csv", "--dim", rows.shape[1]).code == 0, source.name
+        assert command("cluster", source, "-o", "out.csv", "--dim", rows.shape[1]).code == 0, source.name
         assert column(tmp_path / "out.csv", "cluster") == expected, source.name
 
 
-def test_rows_with_no_embedding_come_out_as_minus_one_and_are_matched_by_id(run, faces, tmp_path, caplog):
+def test_rows_with_no_embedding_come_out_as_minus_one_and_are_matched_by_id(command, faces, tmp_path, caplog):
     frame = pd.DataFrame({"id": [f"{row:04}" for row in range(len(faces))], "label": faces.labels})
     WRITERS["nested.csv"](frame, [None, *faces.embeddings[1:]], tmp_path / "a.csv")
-    assert run("cluster", "a.csv", "-o", "out.csv").code == 0
+    assert command("cluster", "a.csv", "-o", "out.csv").code == 0
     assert "no embedding in 1 of" in caplog.text
     labels = np.append(-1, pairclust.cluster(faces.embeddings[1:]).labels)
     assert column(tmp_path / "out.csv", "id") == frame["id"].tolist()
     assert column(tmp_path / "out.csv", "cluster") == list(map(str, labels))
     frame[::-1].to_json("truth.jsonl", orient="records", lines=True)
-    done = run("evaluate", "out.csv", "truth.jsonl", "--json")
+    done = command("evaluate", "out.csv", "truth.jsonl", "--json")
     assert json.loads(done.out) == pytest.approx(pairclust.evaluate(faces.labels, labels))
     assert "1 of the scored faces have cluster -1" in done.err
-    assert run("knn", "a.csv", "-o", "graph.npz").code == 0
-    assert run("cluster", "a.csv", "-o", "again.csv", "--graph", "graph.npz").code == 0
+    assert command("knn", "a.csv", "-o", "graph.npz").code == 0
+    assert command("cluster", "a.csv", "-o", "again.csv", "--graph", "graph.npz").code == 0
     assert (tmp_path / "again.csv").read_text() == (tmp_path / "out.csv").read_text()
 
 
-def test_a_cached_graph_takes_the_place_of_the_search(run, small_sets, faces, monkeypatch):
+def test_a_cached_graph_takes_the_place_of_the_search(command, small_sets, faces, monkeypatch):
     expected = pairclust.cluster(faces.embeddings).labels
     ids, similarities, _ = pairclust.build_graph(faces.embeddings, 79)
     with_self = [np.insert(ids, 0, range(len(ids)), axis=1), np.insert(1 - similarities, 0, 0, axis=1)]
     np.savez_compressed("faiss_k_80.npz", data=np.stack(with_self, axis=1))
     monkeypatch.setattr("pairclust.link.clustering.graph_of", None)
-    assert run("cluster", small_sets / "test.npz", "--graph", "faiss_k_80.npz", "-o", "pred_labels.txt").code == 0
+    assert command("cluster", small_sets / "test.npz", "--graph", "faiss_k_80.npz", "-o", "pred_labels.txt").code == 0
     assert np.array_equal(np.loadtxt("pred_labels.txt", int), expected)
 
 
-def test_a_label_file_trains_the_same_model_as_labels_in_the_input(run, model, small_sets, tmp_path):
+def test_a_label_file_trains_the_same_model_as_labels_in_the_input(command, model, small_sets, tmp_path):
     with np.load(small_sets / "train.npz") as arrays:
         np.save("a.npy", arrays["embeddings"])
         np.savetxt("names.txt", arrays["labels"], "%s")
-    done = run("train", "a.npy", "--labels", "names.txt", "-o", "again", *QUICKLY)
+    done = command("train", "a.npy", "--labels", "names.txt", "-o", "again", *QUICKLY)
     assert "pair_accuracy" in done.out
     assert (tmp_path / "again").read_bytes() == model.read_bytes()
 
 
-def test_min_size_reaches_the_library(run, model, small_sets, tmp_path):
-    run("cluster", small_sets / "test.npz", "-o", "out.txt", "--model", model, "--min-size", 3)
+def test_min_size_reaches_the_library(command, model, small_sets, tmp_path):
+    command("cluster", small_sets / "test.npz", "-o", "out.txt", "--model", model, "--min-size", 3)
     labels = np.loadtxt(tmp_path / "out.txt", int)
     assert labels.min() == -1
     assert np.unique(labels[labels >= 0], return_counts=True)[1].min() >= 3
 
 
 @pytest.mark.parametrize("rows", [[0], [0, 1, 2], [0, 0, 0, 0]], ids=["one face", "fewer than k", "duplicates"])
-def test_tiny_inputs(run, model, faces, tmp_path, rows):
+def test_tiny_inputs(command, model, faces, tmp_path, rows):
     np.save("a.npy", faces.embeddings[rows])
-    assert run("cluster", "a.npy", "-o", "out.csv", "--model", model).code == 0
+    assert command("cluster", "a.npy", "-o", "out.csv", "--model", model).code == 0
     assert column(tmp_path / "out.csv", "id") == list(map(str, range(len(rows))))
     assert len(set(column(tmp_path / "out.csv", "cluster"))) <= len(set(rows))
 
 
-def test_knn(run, small_sets, faces):
-    assert run("knn", small_sets / "test.npz", "-k", 7, "-o", "graph.npz", "--threads", 1).code == 0
+def test_knn(command, small_sets, faces):
+    assert command("knn", small_sets / "test.npz", "-k", 7, "-o", "graph.npz", "--threads", 1).code == 0
     expected = pairclust.build_graph(faces.embeddings, 7)
     with np.load("graph.npz") as graph:
         assert np.array_equal(graph["ids"], expected.ids)
@@ -181,7 +162,7 @@ def test_knn(run, small_sets, faces):
         ("evaluate labels.txt short.txt", "short.txt: 2 labels"),
     ],
 )
-def test_bad_input_gets_one_line_and_leaves_no_output(run, model, faces, tmp_path, words, message):
+def test_bad_input_gets_one_line_and_leaves_no_output(command, model, faces, tmp_path, words, message):
     np.save("good.npy", faces.embeddings)
     np.save("wide.npy", np.tile(faces.embeddings, 2))
     for name, value in (("nan", np.nan), ("zero", 0)):
@@ -189,7 +170,7 @@ def test_bad_input_gets_one_line_and_leaves_no_output(run, model, faces, tmp_pat
     np.savetxt("labels.txt", faces.labels, "%d")
     np.savetxt("short.txt", [0, 1], "%d")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    done = run(*(model if word == "MODEL" else word for word in words.split()))
+    done = command(*(model if word == "MODEL" else word for word in words.split()))
     assert (done.code, done.out, done.err.count("\n")) == (1, "", 1)
     assert all(word in done.err.lower() for word in message.split()), done.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
@@ -228,7 +209,7 @@ def test_only_long_work_shows_a_bar(capsys, monkeypatch, quiet_seconds, shown):
 
 
 @pytest.fixture
-def table(run, small_sets):
+def table(command, small_sets):
     """faces.csv, whose first row has no embedding, and the library of it."""
     faces = read_faces(small_sets / "test.npz")
     vectors = ["", *(str(row.tolist()) for row in faces.embeddings[1:60])]
@@ -238,14 +219,14 @@ def table(run, small_sets):
     return frame
 
 
-def test_a_library_is_scored_against_the_table_that_it_came_from(run, table, caplog):
+def test_a_library_is_scored_against_the_table_that_it_came_from(command, table, caplog):
     Library("lib").forget(face=table.id[1])
-    assert run("library", "export", "lib", "-o", "lib.csv").code == 0
+    assert command("library", "export", "lib", "-o", "lib.csv").code == 0
     table[2:].to_csv("rest.csv", index=False)
-    scores = json.loads(run("evaluate", "lib", "faces.csv", "--json").out)
-    assert scores["faces"] == 58 and scores == json.loads(run("evaluate", "lib.csv", "rest.csv", "--json").out)
+    scores = json.loads(command("evaluate", "lib", "faces.csv", "--json").out)
+    assert scores["faces"] == 58 and scores == json.loads(command("evaluate", "lib.csv", "rest.csv", "--json").out)
     assert "2 of its ids are not in lib" in caplog.text
-    assert run("report", "lib", "--labels", "faces.csv", "-o", "lib.html").code == 0
+    assert command("report", "lib", "--labels", "faces.csv", "-o", "lib.html").code == 0
 
 
 @pytest.mark.parametrize(
@@ -259,12 +240,12 @@ def test_a_library_is_scored_against_the_table_that_it_came_from(run, table, cap
         ("iqmeans lib -k 2 -o out.npz", "this is a library"),
     ],
 )
-def test_the_wrong_kind_of_input_is_named(run, table, words, message):
+def test_the_wrong_kind_of_input_is_named(command, table, words, message):
     Path("arrays").mkdir()
     np.save("arrays/faces.npy", np.eye(4))
     table.assign(id="other " + table.id).to_csv("others.csv", index=False)
     table.drop(columns="label").to_csv("unlabelled.csv", index=False)
-    done = run(*words.split())
+    done = command(*words.split())
     assert done.code == 1 and message in done.err
 
 
@@ -285,8 +266,8 @@ def test_clusters_are_written_from_any_sequences(kind, tmp_path):
 
 
 @pytest.mark.parametrize(("accuracy", "warned"), [(0.5, True), (0.9, False)])
-def test_a_model_that_learnt_nothing_is_pointed_out(run, model, small_sets, monkeypatch, accuracy, warned):
+def test_a_model_that_learnt_nothing_is_pointed_out(command, model, small_sets, monkeypatch, accuracy, warned):
     trained = SimpleNamespace(model=pairclust.read_model(model), scores={"pair_accuracy": accuracy})
     monkeypatch.setattr("pairclust.link.learn", lambda *_: trained)
-    done = run("train", small_sets / "train.npz", "-o", "my.model", *QUICKLY)
+    done = command("train", small_sets / "train.npz", "-o", "my.model", *QUICKLY)
     assert (done.code, "no better than chance" in done.err) == (0, warned)

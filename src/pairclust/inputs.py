@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from pairclust.embed import embed_photos, holds_photos
+from pairclust.embed import Embedded, embed_photos, holds_photos
 from pairclust.formats import Faces, read_faces, with_labels
 from pairclust.formats.files import AnyPath
 from pairclust.formats.labels import read_labels
@@ -18,7 +18,25 @@ def load_faces(
     compute: Compute = Compute(),
 ) -> Faces:
     """The faces of a file, a photo or a folder. `labels` names a label file to use in place of their own labels."""
+    faces, found = load_input(path, labels, reading, embedding, compute)
+    if found:
+        found.require_faces()
+    return faces
+
+
+def load_input(
+    path: AnyPath,
+    labels: AnyPath | None,
+    reading: Reading,
+    embedding: Embedding,
+    compute: Compute,
+    *,
+    expected: str | None = None,
+    allow_empty: bool = False,
+) -> tuple[Faces, Embedded | None]:
+    """The faces, of which photos may have none, and what became of any photos. The options are `embed_photos`'s."""
     if not holds_photos(Path(path)):
-        return read_faces(path, labels, **asdict(reading))
+        return read_faces(path, labels, **asdict(reading)), None
     given = None if labels is None else read_labels(Path(labels), reading=reading)  # first: embedding may take hours
-    return with_labels(embed_photos(path, embedding, compute).require_faces(), given)
+    found = embed_photos(path, embedding, compute, expected=expected, allow_empty=allow_empty)
+    return with_labels(found.faces, given if len(found.faces) else None), found

@@ -3,19 +3,15 @@ import pandas as pd
 import pytest
 
 import pairclust
-from pairclust.cli import main
 from pairclust.formats.points import read_points
 from pairclust.iqmeans import iqmeans
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
+def run(command):
     def run(*words):
-        with pytest.raises(SystemExit) as stop:
-            main(["iqmeans", *map(str, words)])
-        return stop.value.code or 0, "".join(capsys.readouterr())
+        code, out, err = command("iqmeans", *words)
+        return code, out + err
 
     return run
 

@@ -6,20 +6,15 @@ import sys
 import numpy as np
 import pytest
 
-from pairclust.cli import main
 from pairclust.library import Library, folder
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
+def run(command):
     def run(*words, code=0):
-        with pytest.raises(SystemExit) as stop:
-            main(["library", *map(str, words)])
-        out, err = capsys.readouterr()
-        assert stop.value.code == code, err
-        return err if code else out
+        done = command("library", *words)
+        assert done.code == code, done.err
+        return done.err if code else done.out
 
     return run
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pairclust.cli import main
 from pairclust.embed.identity import identify
 from pairclust.embed.records import as_stored, face_ids
 from pairclust.formats import Faces
@@ -14,16 +13,9 @@ from pairclust.formats.faces import Places
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    """Runs the command, and gives its exit code and what it printed on stderr."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        with pytest.raises(SystemExit) as stop:
-            main([str(word) for word in words])
-        return stop.value.code, capsys.readouterr().err
-
-    return run
+def run(command):
+    """Gives a command's exit code and what it printed on stderr."""
+    return lambda *words: command(*words)[::2]
 
 
 @pytest.fixture(scope="session")

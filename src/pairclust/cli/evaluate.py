@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pairclust.cli.printing import print_figures
-from pairclust.cli.report import read_library, true_labels
+from pairclust.cli.results import read_library, true_labels
 from pairclust.settings import Reading
 
 

@@ -8,7 +8,7 @@ import typer
 
 from pairclust.cli.options import output
 from pairclust.cli.printing import print_figures, warn_of_missing_photos
-from pairclust.cli.report import FacesInput, Source, read_result
+from pairclust.cli.results import FacesInput, Source, read_result
 from pairclust.errors import InputError
 from pairclust.settings import Compute, Embedding, Reading
 

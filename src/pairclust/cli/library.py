@@ -17,7 +17,6 @@ from pairclust.settings import Compute, Embedding, Reading, Search
 from pairclust.settings.library import Sharing
 
 if TYPE_CHECKING:
-    from pairclust.formats import Faces
     from pairclust.library import Library
     from pairclust.link import Model
 
@@ -58,12 +57,17 @@ def add(
     compute: Compute,
 ) -> None:
     """Add the faces that are new, and start the library if need be."""
+    from pairclust.inputs import load_input
+
     if (labels or embedding.folder_labels) and not names:
         raise InputError("a library uses labels only as names. Add --names, or leave the labels out.")
     library, classifier = _open(folder, sharing), _model(model)  # first, since embedding may take hours
-    faces, left_out = _arrivals(library, source, labels, reading, embedding, compute)
+    faces, found = load_input(source, labels, reading, embedding, compute, expected=library.embedder, allow_empty=True)
+    if found and not len(faces):
+        lack = "no face was found" if found.photos or found.skipped else "there are no photos here"
+        _log.warning("%s: %s, so there is nothing to add.", source, lack)
     counts = library.add(faces, names=names, embedder=embedder, model=classifier, search=search, compute=compute)
-    counts = counts._replace(forgotten=counts.forgotten + left_out)
+    counts = counts._replace(forgotten=counts.forgotten + (found.forgotten if found else 0))
     always = "added", "known", "faces", "people"
     figures = {"rows without an embedding": len(faces.gaps.rows) if faces.gaps else 0, **counts._asdict()}
     print_figures({what: count for what, count in figures.items() if count or what in always})
@@ -158,7 +162,6 @@ def search(
     import numpy as np
 
     from pairclust import formats
-    from pairclust.formats.gaps import without_gaps
     from pairclust.inputs import load_faces
 
     library = _open(folder)
@@ -171,8 +174,7 @@ def search(
         sure, names = np.array([m.confidence for m in matches]), np.array([m.name for m in matches], object)
         formats.write_clusters(out, found, sure, faces.ids, gaps=faces.gaps, names=names, places=faces.places)
         return print_figures({"known": int((found >= 0).sum()), "nobody known": int((found < 0).sum())})
-    rows = np.arange(len(faces) + (len(faces.gaps.rows) if faces.gaps else 0))
-    ids = without_gaps(rows, faces.gaps) if faces.ids is None else faces.ids
+    ids = faces.rows if faces.ids is None else faces.ids
     paths = [""] * len(faces) if faces.places is None else faces.places.paths
     table = [
         (face, person, f"{match.confidence:.4f}", "nobody known" if person < 0 else match.name or "", path)
@@ -196,32 +198,6 @@ def forget(
         "This cannot reach the photos or files that you added, old reports and exports, other libraries, backups,"
         " or blocks that the disk has freed but not yet overwritten."
     )
-
-
-def _arrivals(
-    library: "Library", source: Path, labels: Path | None, reading: Reading, embedding: Embedding, compute: Compute
-) -> tuple["Faces", int]:
-    """The faces, and how many the cache left out as forgotten. A night without a face is no mistake."""
-    import numpy as np
-
-    from pairclust.embed import embed_photos, holds_photos
-    from pairclust.embed.walk import list_photos
-    from pairclust.formats import Faces, about, with_labels
-    from pairclust.formats.labels import read_labels
-    from pairclust.inputs import load_faces
-
-    if not holds_photos(source):
-        return load_faces(source, labels, reading, embedding, compute), 0
-    given = None if labels is None else read_labels(labels, reading=reading)
-    with about(source):
-        listing = list_photos(source)
-    if not listing.photos:
-        _log.warning("%s: there are no photos here, so there is nothing to add.", source)
-        return Faces(np.empty((0, 0))), 0
-    found = embed_photos(source, embedding, compute, expected=library.embedder)
-    if not len(found.faces):
-        _log.warning("%s: no face was found, so there is nothing to add.", source)
-    return with_labels(found.faces, given if len(found.faces) else None), found.forgotten
 
 
 def _open(folder: Path, sharing: Sharing | None = None) -> "Library":

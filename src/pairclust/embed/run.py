@@ -62,11 +62,13 @@ def embed_photos(
     *,
     recogniser: Function | None = None,
     expected: str | None = None,
+    allow_empty: bool = False,
 ) -> Embedded:
     """Find and embed every face in a folder tree, or in one photo. Files that cannot be used are logged and skipped.
 
     `recogniser` takes the place of SFace. It turns aligned crops (N x 112 x 112 x 3, RGB, uint8) into N x D numbers.
     `expected` is the embedder of faces that these are to join. Another is refused before any photo is read.
+    A folder without photos is refused too, unless `allow_empty` is set.
     """
     from pairclust.compute import open_pool
     from pairclust.embed.choice import open_embedder
@@ -77,6 +79,8 @@ def embed_photos(
         listing = list_photos(root)
         if not listing.photos:
             _report(listing.skipped)
+            if allow_empty:
+                return Embedded(_no_faces(root), 0, 0, 0, {}, listing.skipped, listing.others)
             other = " For embeddings, name one file and not its folder." if listing.others else ""
             raise InputError(f"there are no photos here. Their names must end in one of {', '.join(SUFFIXES)}.{other}")
     with open_embedder(embedding, compute, recogniser) as embedder, open_cache(embedder.recipe, root) as cache:
@@ -126,7 +130,7 @@ def _gather(cache: Cache, pictures: dict[Photo, list[str]], root: Path, embedder
             photo_ids.append(photo.id)
             paths.append(files[0])
     if not found:
-        return Faces(np.zeros((0, 0), np.float32), np.array([], str), photos=np.zeros(0, np.int32), sources=(root,))
+        return _no_faces(root)
     photos = np.repeat(np.arange(len(found), dtype=np.int32), [len(faces.scores) for faces in found])
     boxes, scores, embeddings = (np.concatenate(part, dtype=np.float32) for part in zip(*found, strict=True))
     known, codes = np.unique(["", *names], return_inverse=True)
@@ -141,6 +145,10 @@ def _gather(cache: Cache, pictures: dict[Photo, list[str]], root: Path, embedder
         embedder=embedder,
         sources=(root,),
     )
+
+
+def _no_faces(root: Path) -> Faces:
+    return Faces(np.zeros((0, 0), np.float32), np.array([], str), photos=np.zeros(0, np.int32), sources=(root,))
 
 
 def _folder(files: list[str], root: Path) -> str:

@@ -1,9 +1,8 @@
 """The nearest centroid by Euclidean distance, among all or among a list that a group of points shares."""
 
-import numba
 import numpy as np
 
-from pairclust.compute import kernel, spans
+from pairclust.compute import kernel, spans, summing_kernel
 from pairclust.compute.device import on_device, on_host
 from pairclust.compute.panel import BATCH, PANEL, offer_batch
 from pairclust.compute.simd import prefetch
@@ -66,7 +65,7 @@ class Centres:
         return on_host(found)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@summing_kernel
 def _rounded(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count, dim = rows.shape
     codes, units = np.zeros((count, dim + dim % 2), np.int16), np.empty(count, np.float32)
@@ -120,7 +119,7 @@ def _closest(
                 labels[members[first + lane]] = winners[lane]
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@summing_kernel
 def squared_distance(left: np.ndarray, i: int, right: np.ndarray, j: int) -> np.float32:
     total = np.float32(0)
     for column in range(left.shape[1]):

@@ -1,9 +1,8 @@
 """Putting centroids to use: those that add little move to where they add more, and none is left without a point."""
 
-import numba
 import numpy as np
 
-from pairclust.compute import Pool, kernel, spans
+from pairclust.compute import Pool, kernel, spans, summing_kernel
 from pairclust.iqmeans.moments import Moments
 from pairclust.iqmeans.neighbours import Neighbours
 from pairclust.iqmeans.points import Frame, Points
@@ -28,7 +27,7 @@ def relocated(cells: Moments, owners: np.ndarray, clusters: Moments, neighbours:
     return _trade(clusters.means.copy(), sizes, cheapest, costs, partners, richest, gains, halves)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@summing_kernel
 def _split(
     sizes: np.ndarray,
     means: np.ndarray,

@@ -4,10 +4,9 @@ Codes take half the memory of float32 and multiply twice as fast. Their products
 same on every processor and for any split of the work. It is usually within 0.0001 of the float64 cosine.
 """
 
-import numba
 import numpy as np
 
-from pairclust.compute import Pool, kernel, spans
+from pairclust.compute import Pool, kernel, spans, summing_kernel
 from pairclust.compute.simd import ROW_ALIGN
 from pairclust.errors import InputError
 
@@ -30,7 +29,7 @@ def take(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.take(codes, rows, axis=0, out=empty_codes(len(rows), codes.shape[1]), mode="clip")
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@summing_kernel
 def write_code(row: np.ndarray, out: np.ndarray) -> float:
     """Write the code of `row`'s direction to `out`, zeros if it has none, and return its length."""
     square = 0.0

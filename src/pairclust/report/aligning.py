@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pairclust.formats import Faces
-from pairclust.formats.faces import Places
+from pairclust.formats import Faces, Places
 from pairclust.formats.matching import pick
 
 

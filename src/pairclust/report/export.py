@@ -14,8 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from pairclust.errors import InputError
-from pairclust.formats import about
-from pairclust.formats.faces import Places
+from pairclust.formats import Places, about
 from pairclust.formats.files import AnyPath
 from pairclust.progress import track
 from pairclust.report import ledger

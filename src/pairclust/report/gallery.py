@@ -8,8 +8,7 @@ import numpy as np
 from pairclust import metrics
 from pairclust.compute import Pool, open_pool
 from pairclust.errors import InputError
-from pairclust.formats import Faces, whole_file
-from pairclust.formats.faces import Places
+from pairclust.formats import Faces, Places, whole_file
 from pairclust.formats.files import AnyPath
 from pairclust.knn.cells import Cells
 from pairclust.report.choosing import MOST_THUMBNAILS, choose, surest_first

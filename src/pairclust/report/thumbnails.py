@@ -10,7 +10,7 @@ from pairclust.embed.identity import identify
 from pairclust.embed.photos import Image, decode, decoding, read_photo
 from pairclust.embed.records import centres
 from pairclust.errors import InputError
-from pairclust.formats.faces import Places
+from pairclust.formats import Places
 from pairclust.progress import track
 from pairclust.report.originals import still_shows
 

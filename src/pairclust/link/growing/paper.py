@@ -4,14 +4,12 @@ import numpy as np
 
 from pairclust.compute import Pool
 from pairclust.knn.codes import are_copies, take
-from pairclust.knn.density import first_denser_neighbour, rank_weighted_density
 from pairclust.knn.keys import rows_of, similarities_of
 from pairclust.link.growing.region import Region
-from pairclust.link.join import Photos, join
+from pairclust.link.join import Photos
 from pairclust.link.model import Model
-from pairclust.link.network import sigmoid
 from pairclust.link.paper.features import weighted_neighbour_features
-from pairclust.link.paper.method import classify
+from pairclust.link.paper.method import classify, connect, select_pairs
 from pairclust.settings import Linking
 
 
@@ -19,16 +17,9 @@ def link_region(region: Region, photos: Photos | None, model: Model, pool: Pool)
     """A label for each node, and each open face's confidence."""
     count, ids = len(region.rows), region.reach_ids.copy()
     ids[count:] = -1
-    density = rank_weighted_density(similarities_of(region.reach_keys), Linking().power)
-    links = first_denser_neighbour(ids, density)
-    pairs = np.column_stack([np.arange(len(links), dtype=np.int32), links])[links >= 0]
-    logits, pairs = judge_pairs(region, pairs, model, pool), region.nodes[region.reach[pairs]]
-    labels = join(np.arange(count + len(region.closed), dtype=np.int32), pairs, logits, photos)
-
-    confidence = (np.bincount(labels)[labels] == 1).astype(np.float32)
-    joined = labels[pairs[:, 0]] == labels[pairs[:, 1]]
-    np.maximum.at(confidence, pairs[joined], sigmoid(logits[joined, None]))
-    return labels, confidence
+    pairs = select_pairs(ids, similarities_of(region.reach_keys), Linking().power)
+    logits = judge_pairs(region, pairs, model, pool)
+    return connect(count + len(region.closed), region.nodes[region.reach[pairs]], logits, photos)
 
 
 def judge_pairs(region: Region, pairs: np.ndarray, model: Model, pool: Pool) -> np.ndarray:

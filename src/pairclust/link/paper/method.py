@@ -27,14 +27,24 @@ VALIDATION_PAIRS = 100_000
 def cluster(
     codes: np.ndarray, graph: Graph, model: Model, power: float, photos: Photos | None, pool: Pool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Algorithm 1. A face's confidence is the probability of its most probable link, and 1 if it is alone."""
+    """Algorithm 1: each face's cluster and confidence."""
     assert model.features and model.dim
-    links = first_denser_neighbour(graph.ids, rank_weighted_density(graph.similarities, power))
-    pairs = np.column_stack([np.arange(len(links), dtype=np.int32), links])[links >= 0]
+    pairs = select_pairs(graph.ids, graph.similarities, power)
     logits = classify(face_features(codes, graph, model.features, pool), model.dim, model.layers, pairs, pool)
     # Copies of one embedding are one person, whatever a classifier that never saw such a pair makes of them.
     logits[are_copies(codes, pairs[:, 0], pairs[:, 1], graph.similarities[pairs[:, 0], 0])] = np.inf
-    labels = join(np.arange(len(links), dtype=np.int32), pairs, logits, photos)
+    return connect(len(codes), pairs, logits, photos)
+
+
+def select_pairs(ids: np.ndarray, similarities: np.ndarray, power: float) -> np.ndarray:
+    """Each face with its nearest denser neighbour, if it has one."""
+    links = first_denser_neighbour(ids, rank_weighted_density(similarities, power))
+    return np.column_stack([np.arange(len(links), dtype=np.int32), links])[links >= 0]
+
+
+def connect(count: int, pairs: np.ndarray, logits: np.ndarray, photos: Photos | None) -> tuple[np.ndarray, np.ndarray]:
+    """Labels, and confidence: the probability of a face's most probable link, and 1 if it is alone."""
+    labels = join(np.arange(count, dtype=np.int32), pairs, logits, photos)
 
     confidence = (np.bincount(labels)[labels] == 1).astype(np.float32)
     joined = labels[pairs[:, 0]] == labels[pairs[:, 1]]

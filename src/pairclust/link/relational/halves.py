@@ -1,9 +1,8 @@
 """Cut each cluster in two, so that the classifier can be asked whether the halves are one person."""
 
-import numba
 import numpy as np
 
-from pairclust.compute import Pool, spans
+from pairclust.compute import Pool, spans, summing_kernel
 from pairclust.link.relational.links import Groups
 
 SMALLEST = 4
@@ -20,7 +19,7 @@ def halves(codes: np.ndarray, clusters: Groups, pool: Pool) -> np.ndarray:
     return labels
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@summing_kernel
 def _sides(codes: np.ndarray, members: np.ndarray, starts: np.ndarray) -> np.ndarray:
     sides, width = np.zeros(starts[-1] - starts[0], np.bool_), codes.shape[1]
     sample, weights = np.empty((SAMPLE, width), np.float32), np.empty(SAMPLE, np.float32)
