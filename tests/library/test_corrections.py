@@ -31,6 +31,31 @@ def test_a_merge_holds_and_takes_in_new_faces_of_both(library, crowd, look, eith
     assert library.snapshot().names == {second: "Person A"}
 
 
+def test_a_split_parts_two_people_for_good_and_can_be_undone(library, crowd, look, either_way):
+    first, second, who = crowd.of(0)[0], crowd.of(1)[0], look.who(library)
+    both = library.merge(who[first], who[second])
+    library.name(both, "Person A")
+    merged = look.state(library)
+    library.split(f"face-{first}", f"face-{second}")
+    assert library.undo() == f"splitting person {both}"
+    assert look.state(library) == merged
+    other = library.split(f"face-{first}", f"face-{second}")
+    for _ in later_runs(library, crowd):
+        found = {(crowd.y[row], person) for row, person in look.who(library).items() if crowd.y[row] < 2}
+        assert found == {(0, both), (1, other)}
+    assert library.snapshot().names == {both: "Person A"}
+
+
+def test_a_split_leaves_a_face_where_the_user_put_it(library, crowd, look):
+    (first, *_), (placed, second, *_), who = crowd.of(0), crowd.of(1), look.who(library)
+    with pytest.raises(InputError, match="two of that person's faces"):
+        library.split(f"face-{first}", f"face-{second}")
+    library.move(f"face-{placed}", who[first])
+    both = library.merge(who[first], who[second])
+    library.split(f"face-{first}", f"face-{second}")
+    assert look.who(library)[placed] == both != look.who(library)[second]
+
+
 @pytest.mark.parametrize("to", ["new", "nobody", "another"])
 def test_a_removed_face_never_returns(library, crowd, look, either_way, to):
     (face, *mates), who = crowd.of(0), look.who(library)

@@ -109,6 +109,22 @@ class Keeper(RuleBasedStateMachine):
         self.correct(lambda: self.library.move(face, to), lambda at: self.faces_of(self.who[face], to) | {face: at}, {})
 
     @populated
+    @rule(pick=picks, first=picks, second=picks)
+    def split(self, pick, first, second):
+        faces = sorted(self.faces_of(person := self.person(pick)))
+        staying, leaving = faces[first % len(faces)], faces[second % len(faces)]
+        if staying == leaving:
+            with pytest.raises(InputError):
+                self.library.split(staying, leaving)
+            return
+        other = self.library.split(staying, leaving)
+        self.read()
+        assert sorted(self.faces_of(person, other)) == faces
+        self.said.append(
+            (self.said[-1][0] | self.faces_of(person, other) | {staying: person, leaving: other}, self.said[-1][1])
+        )
+
+    @populated
     @rule(pick=picks, text=texts)
     def label(self, pick, text):
         face, steps = sorted(self.who)[pick % len(self.who)], self.steps()

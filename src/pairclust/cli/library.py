@@ -124,8 +124,19 @@ def move(
     print(f"The face now belongs to {'nobody' if person < 0 else f'person {person}'}.")
 
 
+def split(
+    folder: Folder,
+    staying: Annotated[str, typer.Argument(metavar="ID", help="A face that stays.", show_default=False)],
+    leaving: Annotated[str, typer.Argument(metavar="OTHER_ID", help="A face of someone else.", show_default=False)],
+    *,
+    sharing: Sharing,
+) -> None:
+    """Make one person two, given a face of each. Every other face goes to the one whom it resembles more."""
+    print(f"The second face and those like it are now person {_open(folder, sharing).split(staying, leaving)}.")
+
+
 def undo(folder: Folder, *, sharing: Sharing) -> None:
-    """Take back the last name, merge or move. Repeat it to go further back."""
+    """Take back the last name, merge, move or split. Repeat it to go further back."""
     print(f"Undid {_open(folder, sharing).undo()}.")
 
 
@@ -221,5 +232,5 @@ def _print_table(header: tuple[str, ...], rows: list[tuple]) -> None:
 
 
 app = new_app("Keep a collection of faces that grows, with names and corrections.")
-for command in (add, people, export, name, merge, move, undo, search, forget, rebuild):
+for command in (add, people, export, name, merge, move, split, undo, search, forget, rebuild):
     app.command()(with_settings(command))

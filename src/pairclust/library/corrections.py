@@ -7,7 +7,7 @@ import numpy as np
 
 from pairclust.errors import InputError
 from pairclust.library.history import History
-from pairclust.library.people import assign_people, new_people
+from pairclust.library.people import assign_people, new_people, share_out
 from pairclust.library.roll import NOBODY, Roll
 
 Destination = int | str  # a person, "new" or "nobody"
@@ -75,6 +75,21 @@ def move(roll: Roll, face: int, to: Destination) -> int:
             _confirm(weights, faces)
         roll.people[face], weights[face] = target, 1
     return target
+
+
+def split(roll: Roll, staying: int, leaving: int) -> int:
+    person = int(roll.people[staying])
+    if staying == leaving or person == NOBODY or roll.people[leaving] != person:
+        raise InputError("to split a person, give two of that person's faces that show different people.")
+    faces, other = faces_of(roll, person), int(new_people(roll, 1)[0])
+    with History(roll).step(f"splitting person {person}") as (weights, _):
+        roll.people[leaving], weights[[staying, leaving]] = other, 1
+        anchors, rest = faces[weights[faces] == 1], faces[weights[faces] < 1]
+        faces = np.r_[anchors, rest]
+        roll.people[faces], weights[rest] = share_out(roll.store.array("embeddings")[faces], roll.people[anchors]), 0
+        for side in person, other:
+            _confirm(weights, faces_of(roll, side))
+    return other
 
 
 def name_by_labels(roll: Roll, faces: np.ndarray, labels: np.ndarray, texts: np.ndarray) -> int:

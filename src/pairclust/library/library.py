@@ -95,6 +95,11 @@ class Library:
         with self._changing() as roll:
             return corrections.move(roll, intake.row_of(roll.store, face), to)
 
+    def split(self, staying: str | int, leaving: str | int) -> int:
+        """Say that two faces of one person show two people. The others follow the likelier. Returns the new person."""
+        with self._changing() as roll:
+            return corrections.split(roll, *(intake.row_of(roll.store, face) for face in (staying, leaving)))
+
     def undo(self) -> str:
         """Take back the last correction that still stands, and say what it was."""
         with self._changing() as roll:

@@ -52,15 +52,13 @@ def _follow_pins(roll: Roll, pinned: np.ndarray, weights: np.ndarray, free: np.n
         order = np.argsort(roll.clusters[faces], kind="stable")
         for part in np.split(order, np.flatnonzero(np.diff(roll.clusters[faces[order]])) + 1):
             fixed = int((part < len(faces) - len(disputed)).sum())
-            roll.people[faces[part]] = _share_out(
-                codes[faces[part]].astype(np.float32), roll.people[faces[part[:fixed]]]
-            )
+            roll.people[faces[part]] = share_out(codes[faces[part]], roll.people[faces[part[:fixed]]])
 
 
-def _share_out(faces: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+def share_out(codes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """A person for each face, by spherical k-means in which the first faces stay with their people `anchors`."""
     people, fixed = np.unique(anchors, return_inverse=True)
-    sides = fixed
+    faces, sides = codes.astype(np.float32), fixed
     for _ in range(ROUNDS):
         centres = np.zeros((len(people), faces.shape[1]), np.float32)
         np.add.at(centres, sides, faces[: len(sides)])
