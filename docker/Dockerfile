@@ -5,9 +5,9 @@
 FROM python:3.11-slim-bookworm AS base
 # MLflow looks for git as it starts a run.
 RUN apt-get update && apt-get install --yes --no-install-recommends git && rm -rf /var/lib/apt/lists/*
-# The user must be able to read the data that is mounted.
+# The user must be able to read the data that is mounted. Without --no-log-init, a large id makes a huge layer.
 ARG USER_ID=1000
-RUN useradd --uid "$USER_ID" --create-home pairclust \
+RUN useradd --no-log-init --uid "$USER_ID" --create-home pairclust \
     && install -d -o pairclust -g pairclust /workspace /artifacts /home/pairclust/.cache
 ENV PIP_NO_CACHE_DIR=1 \
     PIP_CONSTRAINT=/app/constraints.txt \

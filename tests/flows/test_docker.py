@@ -71,6 +71,7 @@ def test_the_services_run_natively_against_postgresql(new_workspace):
     app.run("sh", str(DOCKER / "workspace.sh"), str(app.root), cwd=workspace)
     app.set(ingest={"folder": str(app.root / "data/mine")})
     shutil.copy(app.root / "params.yaml", workspace)
+    (workspace / "params.yaml").chmod(0o444)  # it is mounted read-only
     shutil.copytree(app.root / "data/mine", workspace / "data/inbox", ignore=lambda *_: ["train.npz"])
 
     with ExitStack() as stack:
@@ -85,7 +86,9 @@ def test_the_services_run_natively_against_postgresql(new_workspace):
         login = f"postgresql://pairclust:a1b2c3@127.0.0.1:{ports['5432']}/"
         app.run("psql", login + "postgres", "--file", str(DOCKER / "databases.sql"))
         for name in ("prefect", "mlflow", "worker"):
-            environment = services[name]["environment"] | {"PAIRCLUST_COMMIT": "abc123"}
+            # A container has a /tmp of its own. In the machine's, Prefect's runner_storage may be another user's.
+            temporary = stack.enter_context(TemporaryDirectory())
+            environment = services[name]["environment"] | {"PAIRCLUST_COMMIT": "abc123", "TMPDIR": temporary}
             words = services[name]["command"]
             words = words if words[0] == "python" else ["python", "-m", *words]
             up(name, app.start(*words, cwd=workspace, env=environment, output=None))
@@ -107,6 +110,7 @@ def test_the_services_run_natively_against_postgresql(new_workspace):
         assert [run.data.tags["mlflow.source.git.commit"] for run in runs] == ["abc123"] * 2
         words = "library", "rebuild", "data/library", "--model", "models:/pairclust@champion"
         app.run("pairclust", *words, cwd=workspace, env=worker)
+        app.run("pairclust", "library", "people", "data/library", cwd=workspace, env=worker)
         assert list((app.folder / "artifacts").rglob("model.safetensors"))
 
 
