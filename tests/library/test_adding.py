@@ -7,7 +7,8 @@ import pytest
 
 from pairclust import InputError, cluster, evaluate, read_model
 from pairclust.formats import Faces, Places
-from pairclust.library import Library, is_library
+from pairclust.library import Library, is_library, linking
+from pairclust.synthetic import Population, generate
 
 MODELS = Path(__file__).parents[1] / "link" / "stored"
 
@@ -24,6 +25,16 @@ def test_new_faces_join_known_people_or_form_new_ones(tmp_path, crowd, look, eit
     assert np.mean([after[row] == person for row, person in before.items()]) > 0.98
     library.rebuild()
     assert np.mean([after[row] == person for row, person in look.who(library).items()]) > 0.98
+
+
+def test_a_new_person_stays_whole_in_a_large_library(tmp_path, monkeypatch):
+    monkeypatch.setattr(linking, "WHOLE_UP_TO", 0)
+    x, y = generate(6000, 100, 128, 0, Population(rank=1, twins=0, drift=0.1, noise=0.75, repeats=0, size_spread=0.4))
+    library = Library(tmp_path / "library")
+    library.add(x[y < 88])
+    for person in range(88, 100):
+        library.add(new := x[y == person][:30])
+        assert np.bincount(library.snapshot().labels[-len(new) :]).max() >= 0.9 * len(new)
 
 
 @pytest.mark.parametrize(("name", "with_ids"), [("cfp-facenet", True), ("rof-arcface", False)])

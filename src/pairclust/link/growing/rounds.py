@@ -7,6 +7,7 @@ import numpy as np
 from pairclust.compute import Pool
 from pairclust.knn.cells import centroids, group_by, renumber
 from pairclust.knn.codes import decode, directions, empty_codes, take
+from pairclust.knn.graph import graph_of
 from pairclust.knn.keys import rows_of
 from pairclust.knn.probe import nearest
 from pairclust.link.growing.region import Region
@@ -14,13 +15,16 @@ from pairclust.link.growing.state import resized
 from pairclust.link.join import Photos
 from pairclust.link.model import Model
 from pairclust.link.relational.cohort import SIZE, Cohort
-from pairclust.link.relational.edges import Edges
+from pairclust.link.relational.edges import Edges, K, describe_edges
 from pairclust.link.relational.features import Scene, describe_scene
 from pairclust.link.relational.halves import halves
 from pairclust.link.relational.links import Groups
 from pairclust.link.relational.pairs import classify
 from pairclust.link.relational.rounds import SCOUT_SIZE, SIGHTINGS, Rounds
 from pairclust.link.relational.survey import P, Survey
+from pairclust.settings import Search
+
+FIRST_BAR, NEWCOMERS_BARS = 2.5, (4, 2.5, 1.5)
 
 
 class Nodes:
@@ -62,7 +66,7 @@ class Nodes:
 class RegionRounds(Rounds):
     """The scale, the scene and the cohort are those of the whole set."""
 
-    steps = 2.5, "scout", 1, "halves", 0.3, "halves", 0, "faces"  # fewer, since most faces start in their clusters
+    steps = "scout", 1, "halves", 0.3, "halves", 0, "faces"  # fewer, since most faces start in their clusters
 
     def __init__(self, region: Region, edges: Edges, photos: Photos | None, model: Model, pool: Pool) -> None:
         linked, self.nodes = region.linked, Nodes(region, pool)
@@ -75,8 +79,31 @@ class RegionRounds(Rounds):
         self.cohort_codes, self.cohort_nodes = region.codes_of(strangers_faces), region.nodes[strangers_faces]
 
     def resume(self, homes: np.ndarray) -> None:
-        """Start with the first open faces in these clusters. Starting them all alone would forget what was found."""
+        """Start with the first open faces in these clusters. The fresh ones join those, or gather as new people."""
         self._relabel(np.r_[len(self.codes) + homes, len(homes) : len(self.codes)])
+        self.merge(FIRST_BAR)
+        labels, fresh = self.clusters.labels, np.arange(len(homes), self.nodes.open)
+        newcomers = fresh[~np.isin(labels[fresh], np.delete(labels, fresh))]
+        if len(newcomers) > 1:
+            labels = labels.copy()
+            labels[newcomers] = len(labels) + self._on_their_own(newcomers)
+            self._relabel(labels)
+
+    def _on_their_own(self, faces: np.ndarray) -> np.ndarray:
+        """First clusters for `faces`, taken as a set of their own. The later steps check those against the whole.
+
+        In a set that is all but clustered, the classifier takes faces that are still alone for different people. It
+        would leave a new person in pieces.
+        """
+        codes, photos = take(self.codes, faces), self.photos
+        if photos:
+            among = np.isin(photos.faces, faces)
+            photos = Photos(np.searchsorted(faces, photos.faces[among]), photos.numbers[among]) if among.any() else None
+        graph = graph_of(codes, K, Search(), self.pool)
+        edges = describe_edges(graph.ids, graph.similarities, self.pool)
+        rounds = Rounds(codes, edges, self.strangers, photos, self.judge, self.pool)
+        rounds.steps = NEWCOMERS_BARS
+        return rounds.run()[0]
 
     def _grouped(self, labels: np.ndarray) -> Groups:
         return self.nodes.grouped(labels)
