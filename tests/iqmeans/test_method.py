@@ -8,6 +8,7 @@ from sklearn.cluster import KMeans
 from pairclust import Compute, InputError, Quantising
 from pairclust.compute import Pool, opening
 from pairclust.iqmeans import Points, iqmeans, plan, predict
+from pairclust.iqmeans.closest import Centres
 from pairclust.metrics import purity
 
 
@@ -46,6 +47,27 @@ def test_the_dynamic_method_finds_the_number_from_five_times_as_many(mixture, di
     assert abs(len(themes.centroids) - k) <= 0.1 * k
     assert purity(truth, themes.labels) > 0.97
     assert themes.counts[-1] == len(themes.centroids)
+
+
+@pytest.mark.parametrize(
+    "deviations", [[1, 0.2], [1] + 127 * [0.15], np.arange(1, 129) ** -0.5, 8 * [1] + 120 * [0.02]]
+)
+def test_it_does_so_for_clusters_that_are_not_round(deviations):
+    rng, dim, truth = np.random.default_rng(0), len(deviations), np.arange(6000) % 30
+    centres = 14 * np.stack(np.divmod(np.arange(30), 6), 1) if dim == 2 else rng.normal(0, 1.5, (30, dim))
+    turns = np.linalg.qr(rng.standard_normal((30, dim, dim)))[0]
+    points = centres + np.einsum("nki,kij->nkj", rng.standard_normal((200, 30, dim)) * deviations, turns)
+    themes = iqmeans(points.reshape(-1, dim), 150, Quantising(dynamic=True))
+    assert abs(len(themes.centroids) - 30) <= 3
+    assert purity(truth, themes.labels) > 0.99
+
+
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+def test_the_nearest_centroid_is_found_in_tight_clusters_far_apart(device):
+    rng = np.random.default_rng(0)
+    points = (rng.uniform(-1, 1, (10, 2)) + rng.normal(0, 1e-4, (200, 10, 2))).reshape(-1, 2).astype(np.float32)
+    distances = ((points[:, None].astype(float) - points[:100]) ** 2).sum(axis=2)
+    assert np.mean(Centres(points[:100]).closest(points, device) == distances.argmin(axis=1)) > 0.999
 
 
 def test_refining_closes_the_gap_to_kmeans(mixture):

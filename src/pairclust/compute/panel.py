@@ -38,8 +38,9 @@ def offer_batch(
 ) -> Any:
     """Score the points against `centroids[c]`, for the `BATCH` int32 numbers c of `batch`.
 
-    A score is `starts[c]` plus the product, in which a point counts in `sizes` and a centroid in `units`. Where it
-    exceeds `best`, it takes that place, and c goes into `winners`.
+    For integers, a score is `starts[c]` plus the product, in which a point counts in `sizes` and a centroid in `units`.
+    For floats it is minus the squared distance, summed from differences, which stay exact however far from 0 both lie.
+    Where it exceeds `best`, it takes that place, and c goes into `winners`.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -64,12 +65,17 @@ def offer_batch(
             with cgutils.for_range(builder, width) as loop:
                 column = builder.load(builder.gep(points, [loop.index]), align=4)
                 for row, total in zip(rows, sums, strict=True):
-                    builder.store(_multiply_add(builder, column, spread(row, loop.index), builder.load(total)), total)
+                    left, right = column, spread(row, loop.index)
+                    if words == _FLOATS:
+                        left = right = builder.fsub(left, right)
+                    builder.store(_multiply_add(builder, left, right, builder.load(total)), total)
             score, winner = builder.load(highest, align=4), builder.load(chosen, align=4)
             for number, total in zip(some, map(builder.load, sums), strict=True):
-                total = total if words == _FLOATS else builder.sitofp(total, _FLOATS)
-                unit = builder.fmul(builder.load(lanes, align=4), spread(scales, number))
-                total = _multiply_add(builder, total, unit, spread(firsts, number))
+                if words == _FLOATS:
+                    total = builder.fneg(total)
+                else:
+                    unit = builder.fmul(builder.load(lanes, align=4), spread(scales, number))
+                    total = _multiply_add(builder, builder.sitofp(total, _FLOATS), unit, spread(firsts, number))
                 better = builder.fcmp_ordered(">", total, score)
                 score = builder.select(better, total, score)
                 winner = builder.select(better, _broadcast(builder, number), winner)

@@ -13,6 +13,7 @@ LENGTH = 32_000  # of a row of 16-bit integers
 # Such rows err by about 1e-5 of the product of their lengths. They serve if the squared distances between centroids
 # are at least this share of that product.
 WIDE_APART = 2e-3
+CROWDED = 1e-4  # below this share, a GPU's float32 products do not serve either
 
 
 class Centres:
@@ -24,15 +25,17 @@ class Centres:
     def __init__(self, rows: np.ndarray, exact: bool = False) -> None:
         self.rows = np.ascontiguousarray(rows, np.float32)
         self.starts = np.einsum("ij,ij->i", self.rows, self.rows) * np.float32(-0.5)
-        self._in_pairs = not exact and self._wide_apart()
+        gaps = self._gaps()
+        self._in_pairs, self._crowded = not exact and gaps.min() > WIDE_APART, np.median(gaps) < CROWDED
         self._coded = self._words(self.rows)
 
-    def _wide_apart(self) -> bool:
+    def _gaps(self) -> np.ndarray:
+        """For some centroids, the squared distance to the nearest other, as a share of their squared length."""
         some = np.arange(0, len(self), len(self) // 64 + 1)
         scores = self.rows[some] @ self.rows.T + self.starts
         scores[np.arange(len(some)), some] = -np.inf
         halved_lengths = -self.starts[some]
-        return bool((halved_lengths - scores.max(axis=1) > WIDE_APART * halved_lengths).all())
+        return (halved_lengths - scores.max(axis=1)) / (halved_lengths.astype(float) + 1e-30)
 
     def _words(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows for a panel, and what 1 stands for in each."""
@@ -56,6 +59,9 @@ class Centres:
             return labels
         there = (on_device(array, device) for array in (points, groups.members, lists.members, self.rows, self.starts))
         (queries, members, listed, rows, starts), found = there, on_device(labels, device)
+        if self._crowded:
+            queries, rows = queries.double(), rows.double()
+            starts = -0.5 * (rows * rows).sum(1)
         for group in np.flatnonzero(groups.sizes * lists.sizes):
             asking, own = (
                 ids[cut[group] : cut[group + 1]] for ids, cut in ((members, groups.starts), (listed, lists.starts))

@@ -28,9 +28,11 @@ class History(NamedTuple):
     counts: list[int]  # of the centroids after it
 
 
-def iterate(grid: Grid, centroids: np.ndarray, settings: Quantising, pool: Pool) -> tuple[np.ndarray, History]:
-    """Move the centroids until they settle. The dynamic method then purges them until their number does."""
-    history, before, purging = History([], []), np.inf, False
+def iterate(grid: Grid, sample: np.ndarray, k: int, settings: Quantising, pool: Pool) -> tuple[np.ndarray, History]:
+    """Move the first `k` of `sample` until they settle. The dynamic method then purges until their number does."""
+    centroids, history, before, purging = sample[:k], History([], []), np.inf, False
+    if settings.dynamic:
+        slots = grid.slots.ravel()[grid.codebooks.quantise(sample, pool.here.device)]
     n, shape = int(grid.moments.sizes.sum()), grid.codebooks.shape
     for step in track(range(settings.iterations), "Iterating", settings.iterations):
         start, k = time.perf_counter(), len(centroids)
@@ -43,7 +45,9 @@ def iterate(grid: Grid, centroids: np.ndarray, settings: Quantising, pool: Pool)
         neighbours, scatter = remeasured(listed, clusters), clusters.scatters.sum()
         settled, before = abs(before - scatter) <= SETTLED * scatter, scatter
         if settings.dynamic and (purging or settled or step >= settings.iterations // 4):
-            centroids = clusters.means[survivors(clusters, neighbours, settings.overlap)]
+            centroids = clusters.means[
+                survivors(clusters, neighbours, sample, np.where(slots < 0, -1, owners[slots]), settings.overlap)
+            ]
             purging, settled = True, settled and len(centroids) == k
         else:
             centroids = relocated(grid.moments, owners, clusters, neighbours, pool)

@@ -38,9 +38,9 @@ def iqmeans(
     s = plan.codebook_size(settings, n, points.dim, k)
     require_memory(plan.memory_needed(n, points.dim, k, s), f"a grid of {s:,} x {s:,} cells for {n:,} points")
     with open_pool(compute) as pool:
-        sample, frame = points.sample(max(SAMPLE_EACH * s, PCA_SAMPLE, k), rng)
+        sample, frame = points.sample(max(SAMPLE_EACH * s, PCA_SAMPLE, plan.sample_size(settings, points.dim, k)), rng)
         grid, homes = build_grid(points, frame, train_codebooks(sample, s, pool, rng), pool)
-        centroids, history = iterate(grid, sample[:k], settings, pool)
+        centroids, history = iterate(grid, sample, k, settings, pool)
         labels, clusters = label_points(points, frame, grid, homes, centroids, settings, pool)
     centroids = frame.leave(clusters.means).astype(points.float_type)
     return Themes(labels, centroids, float(clusters.scatters.sum() / n / frame.scale / frame.scale), *history)

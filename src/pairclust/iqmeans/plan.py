@@ -5,7 +5,7 @@ from math import ceil, isqrt, sqrt
 from pairclust.settings import Quantising
 from pairclust.settings.quantising import MAX_CODEWORDS
 
-GRID_BYTES = 6 * 10**9
+GRID_BYTES, SAMPLE_BYTES = 6 * 10**9, 2**28
 HUGE = 30_000_000  # points
 
 
@@ -13,6 +13,11 @@ def codebook_size(settings: Quantising, n: int, dim: int, k: int) -> int:
     """s: about a hundred cells a centroid, unless there are too few points to fill them or too little memory."""
     affordable = isqrt(GRID_BYTES // (4 * dim)) if 4 * dim * n > GRID_BYTES else MAX_CODEWORDS
     return min(settings.codewords or min(128 + isqrt(100 * k), max(isqrt(4 * n), 256), affordable), n)
+
+
+def sample_size(settings: Quantising, dim: int, k: int) -> int:
+    """Points for the centroids to start from, and for the purge to see the clusters' shapes."""
+    return max(min(40 * k, SAMPLE_BYTES // (4 * dim)), k) if settings.dynamic else k
 
 
 def window(settings: Quantising, s: int, k: int) -> int:
