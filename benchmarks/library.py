@@ -17,7 +17,7 @@ import typer
 from pairclust import cluster, evaluate
 from pairclust.cli.printing import print_figures
 from pairclust.cli.shell import new_app, run
-from pairclust.formats import Faces, read_labelled_faces
+from pairclust.formats import read_labelled_faces
 from pairclust.knn.codes import decode, directions
 from pairclust.library import Library, linking
 from pairclust.synthetic import generate
@@ -68,12 +68,12 @@ def _scores(truth: np.ndarray, labels: np.ndarray) -> str:
     return f"{100 * scores['pairwise_f']:.2f} / {100 * scores['bcubed_f']:.2f}"
 
 
-def _grown(folder: Path, embeddings: np.ndarray, batches: list[np.ndarray], ids: bool = True) -> Library:
-    """A library of these batches of rows. With `ids`, a face's id is its row."""
+def _grown(folder: Path, embeddings: np.ndarray, batches: list[np.ndarray]) -> Library:
+    """A library of these batches of rows."""
     shutil.rmtree(folder, ignore_errors=True)
     library = Library(folder)
     for rows in batches:
-        library.add(Faces(embeddings[rows], rows if ids else None))
+        library.add(embeddings[rows])
     return library
 
 
@@ -98,23 +98,22 @@ def accuracy(
     seed: Annotated[int, typer.Option(help="Of the order.")] = 0,
 ) -> None:
     """Pairwise / BCubed F at once, after ten adds in random order, and after adds that never cluster everything."""
-    print("set | at once | ten adds | ids kept | ten adds without face ids | ids kept | linked in part | ids kept")
+    print("set | at once | ten adds | ids kept | in part, at random | ids kept | in part, by person | ids kept")
     for path in sets:
-        faces, truth = read_labelled_faces(path)
-        order, cells = (
-            np.random.default_rng(seed).permutation(len(faces)),
-            [_scores(truth, cluster(faces.embeddings).labels)],
+        (faces, truth), rng = read_labelled_faces(path), np.random.default_rng(seed)
+        embeddings, order = faces.embeddings, rng.permutation(len(faces))
+        by_person, cells = (
+            np.argsort(rng.permutation(truth.max() + 1)[truth]),
+            [_scores(truth, cluster(embeddings).labels)],
         )
-        (first, second), tenths = np.array_split(order, 2), np.array_split(order, 10)
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary, "library")
-            cells += [
-                _outcome(_grown(folder, faces.embeddings, tenths, ids), faces.embeddings, truth)
-                for ids in (True, False)
-            ]
-            with patch.object(linking, "WHOLE_UP_TO", 0):
-                library = _grown(folder, faces.embeddings, [first, *np.array_split(second, adds)])
-            print(path, *cells, _outcome(library, faces.embeddings, truth), sep=" | ", flush=True)
+            cells.append(_outcome(_grown(folder, embeddings, np.array_split(order, 10)), embeddings, truth))
+            for first, second in (np.array_split(rows, 2) for rows in (order, by_person)):
+                with patch.object(linking, "WHOLE_UP_TO", 0), patch.object(linking, "GROWTH", 3):
+                    library = _grown(folder, embeddings, [first, *np.array_split(second, adds)])
+                cells.append(_outcome(library, embeddings, truth))
+        print(path, *cells, sep=" | ", flush=True)
 
 
 @app.command()

@@ -53,6 +53,15 @@ def test_a_new_library_numbers_its_people_as_cluster_does(library, crowd):
     assert np.array_equal(library.snapshot().labels, cluster(crowd.x[:400]).labels)
 
 
+def test_a_forgotten_face_stays_out_when_its_numbers_are_rounded(tmp_path, crowd):
+    library = Library(tmp_path / "library")
+    library.add(crowd.x[:400])
+    gone = library.snapshot().labels == 0
+    library.forget(person=0)
+    assert library.add(crowd.x[:400][gone].round(6)).forgotten == gone.sum()
+    assert library.add(crowd.x[400:]).added == 200
+
+
 def test_adding_the_same_input_again_changes_no_byte(library, crowd, look):
     library.add(crowd.x[400:450])
     before = look.files(library)

@@ -106,6 +106,38 @@ def test_corrections_overrule_labels(library, crowd, look):
     assert who[kept] == who[later] == person != who[removed] and library.snapshot().names == {person: "Renamed"}
 
 
+def test_the_old_label_of_someone_merged_away_leads_to_the_merged_person(library, crowd, look):
+    (a, b, *_), later = crowd.of(0), crowd.of(0)[-1]
+    library.add(labelled(crowd, {a: "Person A", b: "Person B"}), names=True)
+    who = look.who(library)
+    library.name(who[b], "")
+    library.merge(who[a], who[b])
+    assert library.add(labelled(crowd, {later: "Person B"}), names=True).overruled == 0
+    assert look.who(library)[later] == who[a] and library.snapshot().names == {who[a]: "Person A"}
+
+
+def test_a_corrected_label_replaces_the_earlier_one(library, crowd, look):
+    right = dict.fromkeys(crowd.of(0)[:4], "Person A") | dict.fromkeys(crowd.of(1)[:4], "Person B")
+    library.add(labelled(crowd, right), names=True)
+    before = look.who(library), library.snapshot().names
+    for wrong in {crowd.of(0)[0]: "Person B"}, {crowd.of(0)[0]: "Person C"}:
+        assert library.add(labelled(crowd, right | wrong), names=True).overruled == 0
+        assert library.snapshot().names[look.who(library)[crowd.of(0)[0]]] == wrong[crowd.of(0)[0]]
+        assert library.add(labelled(crowd, right), names=True).overruled == 0
+        assert (look.who(library), library.snapshot().names) == before
+
+
+def test_a_renamed_folder_renames_its_person_unless_the_user_has(library, crowd, look):
+    who, rows = look.who(library), crowd.of(0)[:4]
+    for text in "Person A", "Person B", "Person A":
+        library.add(labelled(crowd, dict.fromkeys(rows, text)), names=True)
+        assert look.who(library) == who and library.snapshot().names == {who[rows[0]]: text}
+    library.name(who[rows[0]], "Person C")
+    for text in "Person A", "Person D":
+        library.add(labelled(crowd, dict.fromkeys(rows, text)), names=True)
+        assert look.who(library) == who and library.snapshot().names == {who[rows[0]]: "Person C"}
+
+
 def test_one_stray_label_does_not_name_a_person_whose_other_labels_are_overruled(library, crowd, look):
     removed, stray, *rest = crowd.of(1)[:8]
     library.move(f"face-{removed}", "nobody")

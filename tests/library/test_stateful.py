@@ -28,6 +28,7 @@ class Keeper(RuleBasedStateMachine):
         self.folder, self.patches = tempfile.TemporaryDirectory(), pytest.MonkeyPatch()
         self.library, self.offered = Library(self.folder.name), 0
         self.who, self.names, self.forgotten, self.retired = {}, {}, set(), set()
+        self.labelled = set()  # only these faces may get another label
         self.said = [({}, {})]  # after each correction: the person that each face must have, and the names
 
     def teardown(self):
@@ -129,11 +130,14 @@ class Keeper(RuleBasedStateMachine):
     def label(self, pick, text):
         face, steps = sorted(self.who)[pick % len(self.who)], self.steps()
         faces = Faces(X[[face]], np.array([face]), np.array([0]), names=np.array([text]))
-        overruled = self.library.add(faces, names=True).overruled
+        overruled, (pins, names) = self.library.add(faces, names=True).overruled, self.said[-1]
         self.read()
         assert not overruled or face in self.said[-1][0]
         if self.steps() > steps:
-            self.said.append(({face: self.who[face]} | self.said[-1][0], self.names | self.said[-1][1]))
+            self.labelled |= {face} - set(pins)
+            assert face in self.labelled or self.who[face] == pins[face]
+            renamed = {person: name for person, name in self.names.items() if name == text}
+            self.said.append((pins | {face: self.who[face]}, self.names | names | renamed))
 
     @rule()
     def undo(self):

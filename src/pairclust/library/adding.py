@@ -9,8 +9,8 @@ from pairclust.errors import InputError
 from pairclust.formats import Faces, about
 from pairclust.knn.codes import as_matrix, encode
 from pairclust.library import intake, linking
-from pairclust.library.corrections import name_by_labels
 from pairclust.library.history import History
+from pairclust.library.labelling import name_by_labels
 from pairclust.library.people import assign_people
 from pairclust.library.roll import Roll
 from pairclust.library.views import Added
@@ -21,7 +21,7 @@ from pairclust.settings import Compute, Search
 
 def encoded(faces: Faces | np.ndarray, embedder: str | None, compute: Compute) -> tuple[Faces, np.ndarray]:
     """The input as Faces, checked, and its codes."""
-    faces = faces if isinstance(faces, Faces) else Faces(as_matrix(faces))
+    faces = faces if isinstance(faces, Faces) else Faces(as_matrix(np.atleast_2d(faces)))
     with about(faces.sources[0]) if faces.sources else nullcontext():
         if embedder and faces.embedder not in (None, embedder):
             raise InputError(f"these embeddings are from {faces.embedder}, not {embedder}. Leave out --embedder.")

@@ -1,13 +1,12 @@
 """What a user can tell a library. Each correction also confirms, as they stand, the people whom it touches."""
 
 import unicodedata
-from collections import Counter, defaultdict
 
 import numpy as np
 
 from pairclust.errors import InputError
 from pairclust.library.history import History
-from pairclust.library.people import assign_people, new_people, share_out
+from pairclust.library.people import new_people, share_out
 from pairclust.library.roll import NOBODY, Roll
 
 Destination = int | str  # a person, "new" or "nobody"
@@ -90,40 +89,3 @@ def split(roll: Roll, staying: int, leaving: int) -> int:
         for side in person, other:
             _confirm(weights, faces_of(roll, side))
     return other
-
-
-def name_by_labels(roll: Roll, faces: np.ndarray, labels: np.ndarray, texts: np.ndarray) -> int:
-    """Pin each of `faces` to the person called `texts[label]`. Returns how many earlier corrections overruled."""
-    history, wanted = History(roll), defaultdict(list)
-    keys = {label: clean_name(str(texts[label])) for label in np.unique(labels).tolist()}
-    spelling = {text.casefold(): text for text in reversed(keys.values())}
-    for face, label in zip(faces.tolist(), labels.tolist(), strict=True):
-        wanted[keys[label].casefold()].append(face)
-    wanted.pop("", None)
-    former = {
-        (person, text.casefold()) for person, text in history.db.execute("SELECT person, name FROM names") if text
-    }
-    with history.step("naming people by their labels") as (weights, names):
-        owners = {text.casefold(): person for person, text in names.items()}
-        votes = Counter((key, p) for key in wanted for p in roll.people[wanted[key]].tolist() if p != NOBODY)
-        favourites: dict[int, str] = {}  # a stray label names nobody, even if the commonest is another person's name
-        for (key, person), _ in votes.most_common():
-            favourites.setdefault(person, key)
-            if key in owners:
-                continue
-            if (person, key) in former:  # renamed since, so the label is an old name for that person
-                owners[key] = person
-            elif person not in names and favourites[person] == key:
-                owners[key], names[person] = person, spelling[key]
-        overruled, changed = 0, False
-        for key, rows in wanted.items():
-            free = [row for row in rows if not weights[row]]
-            if key not in owners and free:
-                owners[key] = int(new_people(roll, 1)[0])
-                names[owners[key]] = spelling[key]
-            if free:
-                roll.people[free], weights[free], changed = owners[key], 1, True
-            overruled += int((roll.people[rows] != owners.get(key, NOBODY - 1)).sum())
-        if changed:
-            assign_people(roll, history.binding(weights, names))
-    return overruled

@@ -15,6 +15,7 @@ from pairclust.library.roll import Roll
 from pairclust.library.store import Store
 
 SAME_FACE = 0.98  # the cosine down to which two embeddings under one id are one face, embedded twice
+TELLING = 24  # rises, and as many falls, from one number to the next: enough to tell an embedding from any other
 FORGOTTEN = -1
 VARIABLES = 900  # that any SQLite takes in one statement
 
@@ -46,7 +47,9 @@ def face_ids(faces: Faces, codes: np.ndarray) -> list[str]:
 
 def tombstones(salt: bytes, ids: list[str], code: np.ndarray) -> list[bytes]:
     """What is kept of a forgotten face: enough to know its id or its embedding again, and nothing to read them from."""
-    marked = *(face_id.encode() for face_id in ids), code.tobytes()
+    marked, falls = [*(face_id.encode() for face_id in ids), code.tobytes()], code[:-1] > code[1:]
+    if min(falls.sum(), (code[:-1] < code[1:]).sum()) >= TELLING:  # these bits know it again after rounding too
+        marked.append(np.packbits(falls).tobytes())
     return [hashlib.blake2b(data, digest_size=16, key=salt).digest() for data in marked]
 
 

@@ -12,14 +12,14 @@ from pairclust.knn.keys import rows_of
 from pairclust.knn.probe import nearest
 from pairclust.link.growing.region import Region
 from pairclust.link.growing.state import resized
-from pairclust.link.join import Photos
+from pairclust.link.join import PHOTO_PENALTY, Photos
 from pairclust.link.model import Model
 from pairclust.link.relational.cohort import SIZE, Cohort
 from pairclust.link.relational.edges import Edges, K, describe_edges
 from pairclust.link.relational.features import Scene, describe_scene
 from pairclust.link.relational.halves import halves
 from pairclust.link.relational.links import Groups
-from pairclust.link.relational.pairs import classify
+from pairclust.link.relational.pairs import Pairs, classify
 from pairclust.link.relational.rounds import SCOUT_SIZE, SIGHTINGS, Rounds
 from pairclust.link.relational.survey import P, Survey
 from pairclust.settings import Search
@@ -101,7 +101,12 @@ class RegionRounds(Rounds):
             photos = Photos(np.searchsorted(faces, photos.faces[among]), photos.numbers[among]) if among.any() else None
         graph = graph_of(codes, K, Search(), self.pool)
         edges = describe_edges(graph.ids, graph.similarities, self.pool)
-        rounds = Rounds(codes, edges, self.strangers, photos, self.judge, self.pool)
+
+        def judge(pairs: Pairs) -> np.ndarray:
+            """So few faces make it surer than it should be, and it must not outweigh a shared photo."""
+            return self.judge(pairs).clip(max=PHOTO_PENALTY if photos else np.inf)
+
+        rounds = Rounds(codes, edges, self.strangers, photos, judge, self.pool)
         rounds.steps = NEWCOMERS_BARS
         return rounds.run()[0]
 
