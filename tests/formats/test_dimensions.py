@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pairclust import InputError, read_faces
+from pairclust import InputError, Reading, read_faces, read_points
 from tests.formats.samples import random_rows
 
 
@@ -114,3 +114,16 @@ def test_raw_bytes_are_refused_with_the_remedy(tmp_path):
     pd.DataFrame({"embedding": [row.tobytes() for row in random_rows()]}).to_parquet(tmp_path / "a.parquet")
     with pytest.raises(InputError, match=r"raw bytes.*numpy\.frombuffer"):
         read_faces(tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize(("before", "after", "remedy"), [(1, 0, "2:33"), (0, 1, "1:32"), (2, 1, "3:34")])
+def test_ids_and_labels_stacked_into_an_array_are_not_taken_for_dimensions(tmp_path, before, after, remedy):
+    x, numbers = np.random.default_rng(0).normal(size=(50, 32)), np.arange(50)
+    np.save(path := tmp_path / "faces.npy", np.column_stack([*[numbers] * before, x, *[numbers % 7] * after]))
+    with pytest.raises(InputError, match=f"--embedding-columns {remedy} "):
+        read_faces(path)
+    np.testing.assert_array_equal(read_faces(path, embedding_columns=remedy).embeddings, x)
+    np.testing.assert_array_equal(read_points(path, reading=Reading(embedding_columns=remedy)).shards[0][:], x)
+    for plain in x, (9 * x).round(), np.column_stack([x, np.zeros(50)]):
+        np.save(path := tmp_path / "plain.npy", plain)
+        assert read_faces(path).embeddings.shape == plain.shape

@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz files."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping
@@ -43,6 +44,28 @@ def read_npz(path: Path, required: Collection[str] = (), optional: Collection[st
 def write_npz(path: AnyPath, arrays: Mapping[str, Any]) -> None:
     with whole_file(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
+
+
+def dimensions_of(matrix: np.ndarray, asked: str | None) -> np.ndarray:
+    """The columns FIRST:LAST of a bare matrix, or else all, unless ids or labels have been stacked beside them."""
+    if matrix.ndim != 2:
+        return matrix
+    width = matrix.shape[1]
+    if span := re.fullmatch(r"(\d+):(\d+)", asked or ""):
+        if not 1 <= int(span[1]) <= int(span[2]) <= width:
+            raise InputError(f"--embedding-columns {asked} is not within its columns, 1:{width}.")
+        return matrix[:, int(span[1]) - 1 : int(span[2])]
+    if matrix.dtype.kind == "f" and width >= 16 and len(matrix) >= 10:
+        some = matrix[np.linspace(0, len(matrix) - 1, 200).astype(int)]
+        varied = some.min(axis=0) < some.max(axis=0)
+        counted = (some == some.round()).all(axis=0) & varied
+        if counted.any() and not counted[2:-2].any() and varied[2:-2].any():
+            first, last = 1 + np.flatnonzero(~counted)[[0, -1]]
+            raise InputError(
+                f"column {counted.argmax() + 1} holds only whole numbers, and may be an id or a label. Use"
+                f" --embedding-columns {first}:{last} to leave out such columns, or 1:{width} to keep all."
+            )
+    return matrix
 
 
 def one_a_face(values: np.ndarray, name: str) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pairclust.errors import InputError
 from pairclust.formats.archive import read_archive
-from pairclust.formats.arrays import read_npy
+from pairclust.formats.arrays import dimensions_of, read_npy
 from pairclust.formats.codes import encode_names
 from pairclust.formats.files import TABLE_SUFFIXES, AnyPath, about, check_input
 from pairclust.formats.gaps import Gaps, all_ids, face_rows, without_gaps
@@ -123,7 +123,9 @@ def _read(path: Path, suffix: str, labels: Labels | None, reading: Reading) -> d
         return read_archive(path, "embeddings", skip=["labels"] if labels else [])
     if suffix == ".bin":
         return {"embeddings": read_bin(path, labels.rows if labels else None, reading.dim)}
-    return {"embeddings": read_npy(path) if suffix == ".npy" else read_fvecs(path)}
+    if suffix == ".npy":
+        return {"embeddings": dimensions_of(read_npy(path), reading.embedding_columns)}
+    return {"embeddings": read_fvecs(path)}
 
 
 def _assemble(path: Path, parts: dict[str, Any]) -> Faces:

@@ -81,7 +81,7 @@ def read_points(path: AnyPath, labels: AnyPath | None = None, reading: Reading =
             return _read_folder(path, None if labels is None else Path(labels), reading)
     faces = read_faces(path, labels, **asdict(reading))
     mapped = isinstance(faces.embeddings, np.memmap)  # which Dask workers can then read for themselves
-    shard = _shard_of(faces, _Reader(Reading(faces.embeddings.shape[1]))) if mapped else faces.embeddings
+    shard = _shard_of(faces, _Reader(replace(reading, dim=faces.embeddings.shape[1]))) if mapped else faces.embeddings
     with about(path):
         return StoredPoints([shard], faces.gaps, faces.labels, faces.sources)
 
