@@ -9,7 +9,7 @@ with = $(addprefix $(VENV)/.with-,$(1))
 
 .PHONY: venv run install sweep serve inbox ui rollback test lint bench
 
-run: install  ## Run the pipeline, or only STAGES, on the data that params.yaml names, and print the scores
+run: install  ## Run the pipeline on the data that params.yaml names, and print the scores; or run only STAGES
 	@$(FLOWS) run $(STAGES)
 
 install: $(call with,pipeline photos) data/demo/test.npz  ## Install the pipeline, and generate the demo set

@@ -35,12 +35,13 @@ def challenge(version: ModelVersion, compute: Compute) -> tuple[str, dict[str, f
     """Promote `version` if it beats the champion on people whom neither was trained on. Gives a verdict and scores."""
     client = mlflow.MlflowClient()
     champion = find_version(client, version.name, ALIAS) or _crown_bundled(version.name)
+    this = "Training kept the bundled model, which" if _is_bundled(version) else "This model"
     if champion.version == version.version:
-        same = "Training kept the bundled model, which" if version.tags.get("origin") == "bundled" else "This model"
-        return f"{same} is the champion already.", {}
-    kept = f"Not promoted; {address_of(champion)} stays the champion"
+        return f"{this} is the champion already.", {}
+    holder = address_of(champion) + (" (the bundled model)" if _is_bundled(champion) else "")
+    kept = f"Not promoted; {holder} stays the champion"
     if "rolled_back" in version.tags:
-        return f"{kept}, because this model was rolled back.", {}
+        return f"{kept}. {this} was rolled back.", {}
     models = {"challenger": _model(version), "champion": _model(champion), "bundled": bundled_model()}
     embeddings, labels = sets.load_array("validation"), sets.load_array("validation", "labels")
     if (dim := models["champion"].dim) not in (None, embeddings.shape[1]):
@@ -54,7 +55,7 @@ def challenge(version: ModelVersion, compute: Compute) -> tuple[str, dict[str, f
     if not contest.wins(scores):
         return f"{kept}: {how}.", {**scores, "people": people, "promoted": 0}
     _crown(version, replaced=champion)
-    return f"Promoted in place of {address_of(champion)}: {how}.", {**scores, "people": people, "promoted": 1}
+    return f"Promoted in place of {holder}: {how}.", {**scores, "people": people, "promoted": 1}
 
 
 def roll_back(*words: str) -> None:
@@ -103,6 +104,10 @@ def has_changed(tracking: Tracking) -> bool:
         except InputError as error:
             print(f"Could not look for a new champion: {error}", file=sys.stderr)
     return False
+
+
+def _is_bundled(version: ModelVersion) -> bool:
+    return version.tags.get("origin") == "bundled"
 
 
 def _model(version: ModelVersion) -> Model:

@@ -10,6 +10,7 @@ from flows.hashes import files_in
 from flows.params import Inbox, Params
 from flows.private import keep_out_of_git
 from flows.stage import Figures, in_words, note
+from pairclust.cli.printing import print_figures
 from pairclust.errors import InputError
 from pairclust.formats import Faces
 from pairclust.formats.files import TABLE_SUFFIXES
@@ -24,7 +25,8 @@ TAKEN = "inbox.json"  # in the library, so that a new or a restored library take
 def inbox(params: Params, folder: str = "", library: str = "") -> Figures:
     """Add the inbox's photos, and each of its files of embeddings. One that cannot be used does not stop the others."""
     given, counts, refused = params.inbox, Counter(added=0), 0
-    source, target = Path(folder or given.folder), Library(library or given.library)
+    source, home = (Path(path).expanduser() for path in (folder or given.folder, library or given.library))
+    target = Library(home)
     if source == Inbox().folder:
         source.mkdir(parents=True, exist_ok=True)
     if not source.is_dir():
@@ -49,11 +51,12 @@ def inbox(params: Params, folder: str = "", library: str = "") -> Figures:
         except InputError as error:
             if fault_of(error).passing:
                 raise
-            report(error)
+            report(error if str(path) in str(error) else InputError(f"{path}: {error}"))
             refused += 1
     if refused:
         note(f"Inputs that could not be used: {refused}. From the others: {in_words(counts)}.")
         raise InputError(f"correct what is named above, or take it out of {source}.")
+    print_figures(counts)
     return counts
 
 

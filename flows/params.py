@@ -23,6 +23,13 @@ def _inside_folder(file: Path) -> Path:
     return file
 
 
+def _in_full(folder: Path) -> Path:
+    if str(folder).startswith("~"):
+        raise ValueError(f"write {folder} in full, since DVC does not know ~.")
+    return folder
+
+
+Folder = Annotated[Path, AfterValidator(_in_full)]
 Inside = Annotated[Path, AfterValidator(_inside_folder)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
@@ -32,7 +39,7 @@ class Section(BaseModel):
 
 
 class Ingest(Section):
-    folder: Path
+    folder: Folder
     train: Inside | None
     test: Inside
     train_labels: Inside | None = None
@@ -52,7 +59,7 @@ class Ingest(Section):
 class Points(Section):
     """One job for IQ-means."""
 
-    folder: Path
+    folder: Folder
     points: Inside = Path()
     labels: Inside | None = None
     k: int = Field(ge=1)
@@ -74,8 +81,8 @@ class Tracking(Section):
 
 
 class Inbox(Section):
-    folder: Path = Path("data/inbox")
-    library: Path = Path("data/library")
+    folder: Folder = Path("data/inbox")
+    library: Folder = Path("data/library")
     embedder: str | None = None
     reading: Reading = Reading()
     embedding: Embedding = Embedding()

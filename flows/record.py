@@ -10,6 +10,7 @@ from flows.params import Params
 from flows.registry import address_of, register, version_with
 from flows.stage import Figures, note
 from flows.tracking import dotted, log_curve, result_run
+from pairclust.link import bundled_model
 
 
 def record(params: Params) -> Figures:
@@ -31,7 +32,8 @@ def record(params: Params) -> Figures:
         else:
             verdict, scores = "Nothing was trained, so nothing is promoted.", {}
         version = version_with(weights, name)
-        tags = {"model_uri": address_of(version) if version else "the bundled model", "promotion": verdict}
+        unlisted = "the bundled model" if weights == bundled_model().to_bytes() else "a model that is not in this store"
+        tags = {"model_uri": address_of(version) if version else unlisted, "promotion": verdict}
         mlflow.log_metrics(dotted({"contest": scores}))
         mlflow.set_tags(tags)
     note(verdict)

@@ -48,7 +48,9 @@ def serve() -> None:
         _await(f"{prefect}/api/health", running)
         if "mlflow" in running:
             _await(f"{mlflow}/health", running)
-        start("worker", "flows", "worker")
+        # Prefect keeps a folder of one name in the temporary one, which another user's worker may own.
+        (scratch := HOME.resolve() / "tmp").mkdir(0o700, exist_ok=True)
+        start("worker", "flows", "worker", TMPDIR=str(scratch))
         for name in ("pipeline", "inbox"):
             _await(f"{prefect}/api/deployments/name/{name}/nightly", running, lambda reply: not reply.json()["paused"])
         _stay({"Prefect": prefect, "MLflow": mlflow}, running)

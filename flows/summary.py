@@ -19,14 +19,15 @@ def results() -> dict[str, str]:
         "report": str(store.REPORT),
         "model": str(store.MODEL),
         "registered as": run["model_uri"],
-        "promotion": run.get("promotion", ""),
+        "promotion, when recorded": run.get("promotion", ""),
         "MLflow run": run["run_id"],
     }
 
 
 def in_brief() -> str:
     main = {name: value for name, value in scores().items() if name in ("pairwise_f", "bcubed_f", "clusters")}
-    return f"{in_words(main)}. {results()['promotion']}"
+    verdict, run = (results()[key] for key in ("promotion, when recorded", "MLflow run"))
+    return f"{in_words(main)}. {verdict} MLflow run {run}."
 
 
 def print_summary() -> None:

@@ -81,5 +81,6 @@ def _git_tags() -> dict[str, str]:
         return {"mlflow.source.git.commit": built_from}
     commit = os.environ.get("DVC_EXP_BASELINE_REV") or git("rev-parse", "--verify", "--quiet", "HEAD")
     # The run itself records the settings and the data.
-    changed = git("status", "--porcelain", "--untracked-files=no", "--", ":!dvc.lock", ":!params.yaml", ":!*.dvc")
+    recorded = ":!dvc.lock", ":!params.yaml", ":!*.dvc", ":!*.gitignore"
+    changed = git("status", "--porcelain", "--untracked-files=no", "--", *recorded)
     return {"mlflow.source.git.commit": commit, "git.dirty": str(bool(changed)).lower()} if commit else {}

@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from flows.faults import Fault, fault_of
@@ -19,6 +20,10 @@ def test_each_file_is_taken_once_and_a_bad_one_does_not_hold_up_the_rest(here, c
     second, third = here.stages("inbox"), here.stages("inbox")
     assert (second["files_taken_before"], second["library_faces"]) == (1, 900)
     assert (third["files_taken_before"], third["added"]) == (2, 0)
+    assert "library_faces 900" in " ".join(capsys.readouterr().out.split())
+    np.save("data/inbox/narrow.npy", np.ones((2, 3)))
+    assert not here.stages("inbox").passing
+    assert "narrow.npy" in capsys.readouterr().err
 
 
 def test_a_forgotten_person_stays_out_although_the_photos_stay_in_the_inbox(here, real_data, photo_settings):

@@ -38,6 +38,11 @@ def test_numbers_are_read_as_dvc_reads_them(tmp_path):
     assert edited(tmp_path, "weight_decay: null", "weight_decay: 5e-4").train.weight_decay == 0.0005
 
 
+def test_a_folder_under_a_tilde_is_explained(tmp_path):
+    with pytest.raises(InputError, match="write ~/faces in full"):
+        edited(tmp_path, "folder: data/demo", "folder: ~/faces")
+
+
 def test_the_file_of_the_first_release_still_loads(tmp_path):
     values = YAML().load(ROOT / "params.yaml")
     del values["iqmeans"], values["inbox"], values["serve"], values["ingest"]["reading"], values["ingest"]["embedding"]
