@@ -33,7 +33,7 @@ def train(
         trained = link.learn(faces.embeddings, people, mining, training, search, compute)
     formats.write_model(out, trained.model)
     if trained.model is link.bundled_model():
-        reason = "did no better on the validation people" if trained.scores else "needs 8 people with two faces or more"
+        reason = "did worse on the validation people" if trained.scores else "needs 8 people with two faces or more"
         print(f"Training {reason}, so {out} holds the bundled model.", file=sys.stderr)
     if trained.scores.get("pair_accuracy", 1) <= 0.5:
         remedy = "Label more faces, or leave out --method paper."

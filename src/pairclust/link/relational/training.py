@@ -21,7 +21,10 @@ from pairclust.metrics import evaluate
 from pairclust.settings import Mining, Search, Training
 
 RECIPE = Recipe("adamw", epochs=4, batch_size=512, learning_rate=4e-4, weight_decay=0.0)
-BLENDS = 1.0, 0.75, 0.5  # a tuning that goes too far may still be right in its direction
+BLEND = 0.75  # of the way to the tuned weights, which does better on new people than the whole way
+# Over the root of the number of validation people, the loss in their mean score that is put down to chance. Tuning
+# nearly always helps, and a few people often show otherwise.
+CHANCE = 0.02
 SCORES = "pairwise_f", "bcubed_f"
 WORLDS = 50
 PER_ROUND = 200
@@ -35,7 +38,7 @@ def mine(people: Labelled, mining: Mining, pool: Pool) -> Examples:
 
 
 def train(people: Labelled, examples: Examples, validation: Labelled | None, training: Training, pool: Pool) -> Trained:
-    """Tune on `examples`, mine again with the result, and tune on both. Keeps the bundled model unless beaten."""
+    """Tune on `examples`, mine again with the result, and tune on both. Keeps the bundled model if that harms."""
     bundled, recipe, rng = bundled_model(), RECIPE.overridden(training), np.random.default_rng([training.seed, 1])
     if not validation:  # nothing could show that a tuned model is better
         return Trained(bundled, [], {})
@@ -44,11 +47,12 @@ def train(people: Labelled, examples: Examples, validation: Labelled | None, tra
     lessons = gather([lessons, _lessons(people, replace(bundled, layers=layers), len(lessons.weights), pool, rng)])
     layers, losses = teach_pairs(lessons, bundled.layers, recipe, pool, rng)
 
-    faces, models = _prepared(validation, bundled, pool), [bundled, *(_blend(bundled, layers, s) for s in BLENDS)]
-    results = [evaluate(validation.labels, cluster(faces, model, None, pool)[0]) for model in models]
-    best = int(np.argmax([sum(result[name] for name in SCORES) for result in results]))
-    scores = {name: results[best][name] for name in SCORES} | {f"bundled_{name}": results[0][name] for name in SCORES}
-    return Trained(models[best], losses, scores)
+    faces, models = _prepared(validation, bundled, pool), (bundled, _blend(bundled, layers, BLEND))
+    before, after = (evaluate(validation.labels, cluster(faces, model, None, pool)[0]) for model in models)
+    harms = np.mean([before[name] - after[name] for name in SCORES]) > CHANCE / np.sqrt(before["people"])
+    model, result = (bundled, before) if harms else (models[1], after)
+    scores = {name: result[name] for name in SCORES} | {f"bundled_{name}": before[name] for name in SCORES}
+    return Trained(model, losses, scores)
 
 
 def _blend(model: Model, tuned: Layers, share: float) -> Model:
