@@ -158,6 +158,12 @@ def test_a_crowd_survives_a_gauge_that_takes_it_for_one_person():
     assert error(labels, cluster(x + 2.2 / 128**0.5, misled).labels) < 5
 
 
+def test_a_classifier_that_is_too_bold_does_not_chain_large_look_alikes_together(real_set):
+    (x, labels), (*hidden, (weights, biases)) = real_set("pins-dlib", "train"), bundled_model().layers
+    bold = replace(bundled_model(), layers=(*hidden, (weights, biases + 4)))
+    assert evaluate(labels, cluster(x, bold).labels)["pairwise_precision"] > 0.96  # 0.94 without the doubt
+
+
 def test_large_people_who_are_plainly_apart_are_not_merged():
     x, labels = generate(30_000, 440, 256, population=Population(twins=0))
     assert evaluate(labels, cluster(x).labels)["pairwise_precision"] > 0.97

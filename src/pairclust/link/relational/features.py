@@ -92,11 +92,17 @@ def _other(value: Any, best: Any, second: Any) -> Any:
     return library_of(value).where(abs(value - best) <= 1e-5 * abs(best), second, best)
 
 
-def plainly_apart(a: Profile, link: Link, scene: Scene) -> np.ndarray:
-    """Whether both sides are sizeable, and lie far apart for the embedder and for the spread of the tighter one."""
-    distance = 1 - link.cosine * (a.length * link.length / (a.size * link.size))
+def doubt(a: Profile, link: Link, wary: np.ndarray, scene: Scene) -> np.ndarray:
+    """What to take from the logit of two sides that lie far apart for the spread of the tighter one.
+
+    The classifier can take relatives for one person's looks, and then goes on merging. So where `wary` is set, larger
+    sides need more proof. Sizeable ones that are far apart for the embedder too are never one person.
+    """
+    distance, smaller = 1 - link.cosine * (a.length * link.length / (a.size * link.size)), np.minimum(a.size, link.size)
     spread = np.minimum(_within(a.size, a.length), _within(link.size, link.length)).clip(min=scene.within)
-    return (np.minimum(a.size, link.size) >= 5) & (distance > 1.6 * spread) & (distance > 0.62 * scene.ruler.unit)
+    plainly_apart = (smaller >= 5) & (distance > 1.6 * spread) & (distance > 0.62 * scene.ruler.unit)
+    proof = 2 * np.log((smaller / 4).clip(1, 40)) * (distance / spread - 1.2).clip(min=0)
+    return np.where(plainly_apart, np.inf, wary * proof)
 
 
 def pair_features(a: Profile, b: Profile, link: Link, moving: bool, own: Any, scene: Scene) -> Any:

@@ -63,6 +63,10 @@ def measure_scale(codes: np.ndarray, similarities: np.ndarray, gauge: Layers) ->
 
 def is_crowd(labels: np.ndarray) -> bool:
     """Whether a good share of the faces fall into many sizeable clusters, more than one person has looks."""
-    sizes = np.bincount(labels).astype(float)
+    sizes = np.bincount(labels)
     sizes = sizes[sizes >= 4]
-    return bool(sizes.sum() >= 0.4 * len(labels) and sizes.sum() ** 2 >= CROWD * (sizes @ sizes))
+    return bool(sizes.sum() >= 0.4 * len(labels)) and are_many(sizes)
+
+
+def are_many(sizes: np.ndarray) -> bool:
+    return bool(int(sizes.sum()) ** 2 >= CROWD * int(sizes @ sizes))

@@ -8,7 +8,8 @@ import numpy as np
 from pairclust.compute import Pool, spans
 from pairclust.compute.device import on_device
 from pairclust.link.network import Layers, predict
-from pairclust.link.relational.features import Scene, pair_features, plainly_apart
+from pairclust.link.relational.features import Scene, doubt, pair_features
+from pairclust.link.relational.gauge import are_many
 from pairclust.link.relational.links import Groups, Link
 from pairclust.link.relational.survey import PARTNERS, Profile, Survey
 
@@ -38,9 +39,11 @@ class Pairs:
         """Whether the group is a part of the cluster."""
         return self.clusters.labels[self.groups.members[self.groups.starts[ends[:, 0]]]] == ends[:, 1]
 
-    def plainly_apart(self, places: np.ndarray) -> np.ndarray:
+    def doubt(self, places: np.ndarray) -> np.ndarray:
+        """It is wary of merges in a crowd. A few clusters that hold most faces may well be one person's looks."""
         links = self.survey.links.reshape(-1, len(Link._fields))
-        return plainly_apart(Profile(*self.survey.profiles[places // PARTNERS].T), Link(*links[places].T), self.scene)
+        wary = ~self.at_home(self.ends(places)) & are_many(self.clusters.sizes)
+        return doubt(Profile(*self.survey.profiles[places // PARTNERS].T), Link(*links[places].T), wary, self.scene)
 
     def features(self, places: np.ndarray, device: str = "cpu") -> Any:
         ends, links = self.ends(places), self.survey.links.reshape(-1, len(Link._fields))

@@ -139,9 +139,9 @@ class Rounds:
         if loyalty:
             logits[pairs.at_home(ends), SAME] += loyalty
         usable = np.flatnonzero(logits[:, SAME] > bar)
-        # Where people are far tighter than in its training, the classifier can take relatives for one person's looks.
-        sizeable = np.flatnonzero(groups.sizes[ends[usable, 0]] > 1)
-        usable = np.delete(usable, sizeable[pairs.plainly_apart(pairs.places[usable[sizeable]])])
+        sizeable = usable[groups.sizes[ends[usable, 0]] > 1]
+        logits[sizeable, SAME] -= pairs.doubt(pairs.places[sizeable])
+        usable = usable[logits[usable, SAME] > bar]
         if self.photos:
             ours, theirs = self.photos.census(groups.labels), self.photos.census(self.clusters.labels)
             shared = ours.overlap(theirs, ends[usable], distinct=True) * ~pairs.at_home(ends[usable])
