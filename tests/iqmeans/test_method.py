@@ -62,6 +62,13 @@ def test_it_does_so_for_clusters_that_are_not_round(deviations):
     assert purity(truth, themes.labels) > 0.99
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_and_beside_a_giant_that_draws_most_centroids(seed):
+    truth = np.repeat(np.arange(50), [50_000, *49 * [200]])
+    points = 12 * np.stack(np.divmod(truth, 8), 1) + np.random.default_rng(seed).standard_normal((len(truth), 2))
+    assert abs(len(iqmeans(points, 250, Quantising(dynamic=True)).centroids) - 50) <= 2
+
+
 @pytest.mark.parametrize("device", ["cpu", "cpu:0"])
 def test_the_nearest_centroid_is_found_in_tight_clusters_far_apart(device):
     rng = np.random.default_rng(0)

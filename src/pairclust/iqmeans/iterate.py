@@ -13,7 +13,7 @@ from pairclust.iqmeans.moments import pooled
 from pairclust.iqmeans.nearby import Nearby
 from pairclust.iqmeans.neighbours import list_neighbours, remeasured
 from pairclust.iqmeans.points import block_rows
-from pairclust.iqmeans.purge import survivors
+from pairclust.iqmeans.purge import purged
 from pairclust.iqmeans.relocate import relocated
 from pairclust.iqmeans.search import Blocks, claim_cells, search_blocks, visit_cells
 from pairclust.progress import shown_by, track
@@ -28,11 +28,11 @@ class History(NamedTuple):
     counts: list[int]  # of the centroids after it
 
 
-def iterate(grid: Grid, sample: np.ndarray, k: int, settings: Quantising, pool: Pool) -> tuple[np.ndarray, History]:
-    """Move the first `k` of `sample` until they settle. The dynamic method then purges until their number does."""
-    centroids, history, before, purging = sample[:k], History([], []), np.inf, False
-    if settings.dynamic:
-        slots = grid.slots.ravel()[grid.codebooks.quantise(sample, pool.here.device)]
+def iterate(grid: Grid, sample: np.ndarray, most: int, settings: Quantising, pool: Pool) -> tuple[np.ndarray, History]:
+    """Move the first `most` of `sample` until they settle. The dynamic method then purges until their number does."""
+    centroids, history, before, purging = sample[:most], History([], []), np.inf, False
+    sample = sample if settings.dynamic else sample[:1]  # only the purge needs more of it
+    slots = grid.slots.ravel()[grid.codebooks.quantise(sample, pool.here.device)]
     n, shape = int(grid.moments.sizes.sum()), grid.codebooks.shape
     for step in track(range(settings.iterations), "Iterating", settings.iterations):
         start, k = time.perf_counter(), len(centroids)
@@ -45,9 +45,8 @@ def iterate(grid: Grid, sample: np.ndarray, k: int, settings: Quantising, pool: 
         neighbours, scatter = remeasured(listed, clusters), clusters.scatters.sum()
         settled, before = abs(before - scatter) <= SETTLED * scatter, scatter
         if settings.dynamic and (purging or settled or step >= settings.iterations // 4):
-            centroids = clusters.means[
-                survivors(clusters, neighbours, sample, np.where(slots < 0, -1, owners[slots]), settings.overlap)
-            ]
+            homes = np.where(slots < 0, np.int32(-1), owners[slots])
+            centroids = purged(clusters, neighbours, sample, homes, settings.overlap, pool)[:most]
             purging, settled = True, settled and len(centroids) == k
         else:
             centroids = relocated(grid.moments, owners, clusters, neighbours, pool)

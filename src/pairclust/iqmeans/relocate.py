@@ -17,14 +17,23 @@ def relocated(cells: Moments, owners: np.ndarray, clusters: Moments, neighbours:
     costs = np.where(sizes[:, None] == 0, 0, np.where(partners < 0, np.inf, costs))
     partners, costs = partners[np.arange(count), costs.argmin(axis=1)], costs.min(axis=1)
 
-    groups, gains = group_by(owners, count), np.zeros(count)
-    halves = np.empty((count, 2, clusters.means.shape[1]), np.float32)
     hopeful = clusters.scatters - np.bincount(owners, cells.scatters, count) > costs.min()
-    common = cells.sizes, cells.means, groups.members, groups.starts, clusters.means, gains, halves
-    parts = spans(count, max(count * 2**14 // len(owners), 1))
-    list(pool.here.map(_split, common, ((part.start + np.flatnonzero(hopeful[part]),) for part in parts), len(parts)))
+    gains, halves = best_cuts(cells, owners, clusters.means, hopeful, pool)
     cheapest, richest = np.argsort(costs, kind="stable"), np.argsort(-gains, kind="stable")
     return _trade(clusters.means.copy(), sizes, cheapest, costs, partners, richest, gains, halves)
+
+
+def best_cuts(
+    cells: Moments, owners: np.ndarray, centroids: np.ndarray, wanted: np.ndarray, pool: Pool
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each `wanted` cluster, which must have a cell, what a cut in two saves, and if anything the halves' means."""
+    count = len(centroids)
+    groups, gains = group_by(owners, count), np.zeros(count)
+    halves = np.zeros((count, 2, centroids.shape[1]), np.float32)
+    common = cells.sizes, cells.means, groups.members, groups.starts, centroids, gains, halves
+    parts = spans(count, max(count * 2**14 // len(owners), 1))
+    list(pool.here.map(_split, common, ((part.start + np.flatnonzero(wanted[part]),) for part in parts), len(parts)))
+    return gains, halves
 
 
 @summing_kernel
