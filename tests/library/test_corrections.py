@@ -136,6 +136,39 @@ def test_a_renamed_folder_renames_its_person_unless_the_user_has(library, crowd,
     for text in "Person A", "Person D":
         library.add(labelled(crowd, dict.fromkeys(rows, text)), names=True)
         assert look.who(library) == who and library.snapshot().names == {who[rows[0]]: "Person C"}
+    library.add(labelled(crowd, dict.fromkeys([*rows, later := crowd.of(0)[-1]], "Person D")), names=True)
+    assert look.who(library)[later] == who[rows[0]]
+
+
+@pytest.mark.parametrize("correction", ["name", "merge", "move", "confirm", "split"])
+def test_no_changed_label_moves_a_face_of_someone_whom_the_user_has_corrected(library, crowd, look, correction):
+    rows, others = crowd.of(0)[:4], crowd.of(1)[:4]
+    library.add(labelled(crowd, dict.fromkeys(rows, "Person A") | dict.fromkeys(others, "Person B")), names=True)
+    who = look.who(library)
+    {
+        "name": lambda: library.name(who[rows[0]], "Person C"),
+        "merge": lambda: library.merge(who[rows[0]], who[crowd.of(2)[0]]),
+        "move": lambda: library.move(f"face-{rows[0]}", who[others[0]]),
+        "confirm": lambda: library.move(f"face-{rows[0]}", who[rows[0]]),
+        "split": lambda: library.split(f"face-{rows[0]}", f"face-{rows[1]}"),
+    }[correction]()
+    before = look.state(library)
+    assert library.add(labelled(crowd, dict.fromkeys(rows, "Person B")), names=True).overruled >= 3
+    assert look.state(library) == before
+
+
+def test_labels_that_trade_places_rename_their_people(library, crowd, look):
+    who, first, second = look.who(library), crowd.of(0)[0], crowd.of(1)[0]
+    for ours, theirs in "AB", "BC", "CB":
+        library.add(labelled(crowd, {first: ours, second: theirs}), names=True)
+        assert look.who(library) == who and library.snapshot().names == {who[first]: ours, who[second]: theirs}
+
+
+def test_a_split_parts_two_people_who_had_one_label(library, crowd, look):
+    who, rows = look.who(library), [row for row in range(400) if crowd.y[row] < 2]
+    library.add(labelled(crowd, dict.fromkeys(rows, "Person A")), names=True)
+    library.split(f"face-{crowd.of(0)[0]}", f"face-{crowd.of(1)[0]}")
+    assert len({(who[row], look.who(library)[row]) for row in rows}) == 2
 
 
 def test_one_stray_label_does_not_name_a_person_whose_other_labels_are_overruled(library, crowd, look):

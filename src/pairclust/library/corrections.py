@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 
 from pairclust.errors import InputError
-from pairclust.library.history import History
+from pairclust.library.history import LABELLED, POINTED_AT, SHARED, VOUCHED_FOR, History
 from pairclust.library.people import new_people, share_out
 from pairclust.library.roll import NOBODY, Roll
 
@@ -28,7 +28,8 @@ def clean_name(text: str) -> str:
 
 
 def _confirm(weights: np.ndarray, faces: np.ndarray) -> None:
-    weights[faces] = np.where(weights[faces] > 0, weights[faces], 1 / len(faces))
+    old = weights[faces]
+    weights[faces] = np.select([old == 0, old == LABELLED], [min(1 / max(len(faces), 1), SHARED), VOUCHED_FOR], old)
 
 
 def name(roll: Roll, person: int, text: str) -> None:
@@ -40,9 +41,9 @@ def name(roll: Roll, person: int, text: str) -> None:
                     f"person {other} has that name already. If the two are one, merge {other} and {person}."
                     " If they are namesakes, add something to tell them apart."
                 )
-        names.pop(person, None)
+        if names.pop(person, None) or text:
+            _confirm(weights, faces if text else faces[weights[faces] > 0])
         if text:
-            _confirm(weights, faces)
             names[person] = text
 
 
@@ -72,7 +73,7 @@ def move(roll: Roll, face: int, to: Destination) -> int:
     with History(roll).step(f"moving a face to {where}") as (weights, _):
         for faces in touched if source == NOBODY else [*touched, faces_of(roll, source)]:
             _confirm(weights, faces)
-        roll.people[face], weights[face] = target, 1
+        roll.people[face], weights[face] = target, POINTED_AT
     return target
 
 
@@ -82,8 +83,8 @@ def split(roll: Roll, staying: int, leaving: int) -> int:
         raise InputError("to split a person, give two of that person's faces that show different people.")
     faces, other = faces_of(roll, person), int(new_people(roll, 1)[0])
     with History(roll).step(f"splitting person {person}") as (weights, _):
-        roll.people[leaving], weights[[staying, leaving]] = other, 1
-        anchors, rest = faces[weights[faces] == 1], faces[weights[faces] < 1]
+        roll.people[leaving], weights[[staying, leaving]] = other, POINTED_AT
+        anchors, rest = faces[weights[faces] == POINTED_AT], faces[weights[faces] != POINTED_AT]
         faces = np.r_[anchors, rest]
         roll.people[faces], weights[rest] = share_out(roll.store.array("embeddings")[faces], roll.people[anchors]), 0
         for side in person, other:

@@ -9,8 +9,12 @@ from pairclust.errors import InputError
 from pairclust.library.people import assign_people
 from pairclust.library.roll import NOBODY, Roll
 
-# A face that the user pointed at weighs 1, and the faces that were confirmed along with a person share a weight of 1.
+# The weights of pins. The faces that were confirmed along with a person share a weight of 1, with at most SHARED each.
 # A weight of 0 pins nothing: that face only followed others, and `before` is kept for undoing.
+LABELLED = 2.0  # by an input, and no correction has touched its person since; only such a pin gives way to a label
+POINTED_AT = 1.0
+VOUCHED_FOR = 0.75  # labelled, and then confirmed along with its person
+SHARED = 0.5
 PIN = np.dtype([("face", "<i4"), ("before", "<i4"), ("weight", "<f4")])
 
 
@@ -84,7 +88,9 @@ class History:
         vanished = np.setdiff1d(former[2 * np.bincount(places, gone[had]) > np.bincount(places)], people[~gone])
         kept = {person: name for person, name in self.names().items() if person not in emptied}
         rows, doomed = self.db.execute("SELECT person, step, name FROM names").fetchall(), {*emptied, *vanished}
-        texts = {name for person, _, name in rows if person in doomed} - set(kept.values())
+        # Someone who was split from another person may have left an old name in that one's past.
+        hosts = set(past["before"][np.isin(people[past["face"]], emptied)].tolist())
+        texts = {name for person, _, name in rows if person in doomed | hosts} - set(kept.values())
         self.db.executemany("DELETE FROM names WHERE person = ?", [(int(person),) for person in doomed])
         self.db.executemany("UPDATE names SET name = NULL WHERE name = ?", [(text,) for text in texts])
         for step, pins in steps:

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from pairclust.library.corrections import clean_name
-from pairclust.library.history import History
+from pairclust.library.history import LABELLED, VOUCHED_FOR, History
 from pairclust.library.people import assign_people, new_people
 from pairclust.library.roll import NOBODY, Roll
 
-ACTION = "naming people by their labels"  # libraries store it, and it marks the steps that later labels may replace
+PASSES = 4  # moving some faces can change whom another label stands for, and the same input again must change nothing
 
 Wanted = dict[str, list[int]]  # the faces that have each label, in lower case
 
@@ -22,75 +22,60 @@ def name_by_labels(roll: Roll, faces: np.ndarray, labels: np.ndarray, texts: np.
     for face, label in zip(faces.tolist(), labels.tolist(), strict=True):
         wanted[cleaned[label].casefold()].append(face)
     wanted.pop("", None)
-    labelled, named_by_label, former = _past(history)
-    with history.step(ACTION) as (weights, names):
-        movable = {
-            key: [row for row in rows if not weights[row] or (labelled[row] and (roll.people[row], key) not in former)]
-            for key, rows in wanted.items()
-        }
-        owners = {text.casefold(): person for person, text in names.items()}
-        for person, key in _relabelled(roll, movable, labelled):
-            if key not in owners:
-                owners[key] = person
-                if person in named_by_label:
-                    del owners[names.pop(person).casefold()]
-        _find_owners(roll, wanted, former, owners, set(names))
-        names |= {person: spelling[key] for key, person in owners.items() if _lacks_name(person, key, names, former)}
-        overruled = 0
-        for key, rows in wanted.items():
-            if free := movable[key]:
-                if key not in owners:
-                    owners[key] = int(new_people(roll, 1)[0])
-                    names[owners[key]] = spelling[key]
-                roll.people[free], weights[free] = owners[key], 1
-            overruled += int((roll.people[rows] != owners.get(key, NOBODY - 1)).sum())
-        if any(movable.values()):
+    former = _former_names(history)
+    with history.step("naming people by their labels") as (weights, names):
+        for _ in range(PASSES):
+            before = roll.people.copy(), weights.copy(), dict(names)
+            owners = _owners(roll, wanted, weights, names, former)
+            for key, rows in wanted.items():
+                if movable := [row for row in rows if weights[row] in (0, LABELLED)]:
+                    owners[key] = owners[key] if key in owners else int(new_people(roll, 1)[0])
+                    roll.people[movable], weights[movable] = owners[key], LABELLED
+                if key in owners and (owners[key], key) not in former:
+                    names.setdefault(owners[key], spelling[key])
+            if np.array_equal(roll.people, before[0]) and np.array_equal(weights, before[1]) and names == before[2]:
+                break
             assign_people(roll, history.binding(weights, names))
-    return overruled
+    return sum(person != owners.get(key) for key, rows in wanted.items() for person in roll.people[rows].tolist())
 
 
-def _past(history: History) -> tuple[np.ndarray, set[int], set[tuple[int, str]]]:
-    """The faces that labels have pinned, the people whom they have named, and the labels that each person answers to.
-
-    Those are its name, any that the user has changed, and those of the people whom the user has merged into it.
-    """
-    people, actions = history.roll.people, dict(history.db.execute("SELECT step, action FROM steps"))
-    labelled, moves = np.zeros(len(people), bool), Counter[tuple[int, int]]()
-    for step, pins in history.steps():
-        labelled[pins["face"]] = (pins["weight"] > 0) & (actions[step] == ACTION)
-        if actions[step] != ACTION:
-            moves.update(zip(pins["before"].tolist(), people[pins["face"]].tolist(), strict=True))
-    heirs = dict(move for move, _ in reversed(moves.most_common()))
-    heirs = {person: heirs[person] for person in np.setdiff1d(list(heirs), people).tolist()}
-    by_label, former = dict[int, bool](), defaultdict[int, list[str]](list)
-    for person, step, name in history.db.execute("SELECT person, step, name FROM names ORDER BY step"):
-        if actions[step] == ACTION and by_label.get(person):
-            del former[person][-1:]
-        by_label[person] = bool(name) and actions[step] == ACTION
-        former[person] += [name.casefold()] if name else []
-    answers = {(heirs.get(person, person), key) for person, keys in former.items() for key in keys}
-    return labelled, {person for person, so in by_label.items() if so}, answers
+def _former_names(history: History) -> set[tuple[int, str]]:
+    """Each person with the names, in lower case, that the user has changed, or has merged into it."""
+    people, weights, moves = history.roll.people, history.weights(), Counter[tuple[int, int]]()
+    names = history.db.execute("SELECT person, name FROM names WHERE name IS NOT NULL").fetchall()
+    gone = np.setdiff1d([person for person, _ in names], people)
+    for _, pins in history.steps():
+        pins = pins[np.isin(pins["before"], gone)]
+        moves.update(zip(pins["before"].tolist(), people[pins["face"]].tolist(), strict=True))
+    heirs, touched = (
+        dict(move for move, _ in reversed(moves.most_common())),
+        set(people[(weights > 0) & (weights != LABELLED)].tolist()),
+    )
+    found = {(heirs.get(person, person), name.casefold()) for person, name in names}
+    return {(person, key) for person, key in found if person in touched}
 
 
-def _relabelled(roll: Roll, movable: Wanted, labelled: np.ndarray) -> list[tuple[int, str]]:
-    """The people whose labelled faces all have one new label, as when their folder has been renamed."""
-    totals = Counter(roll.people[labelled].tolist())
-    changed = Counter((int(roll.people[row]), key) for key, rows in movable.items() for row in rows if labelled[row])
-    return [pair for pair, count in changed.items() if count == totals[pair[0]]]
-
-
-def _find_owners(
-    roll: Roll, wanted: Wanted, former: set[tuple[int, str]], owners: dict[str, int], named: set[int]
-) -> None:
-    """Give each label that is nobody's name to the person who has most of its faces, if that one can take it."""
-    votes = Counter((key, person) for key in wanted for person in roll.people[wanted[key]].tolist() if person != NOBODY)
-    favourites = {person: key for key, person in owners.items() if person not in named}
-    for (key, person), _ in votes.most_common():
+def _owners(
+    roll: Roll, wanted: Wanted, weights: np.ndarray, names: dict[int, str], former: set[tuple[int, str]]
+) -> dict[str, int]:
+    """The person that each label stands for, if any does. People who are to be renamed lose their entry in `names`."""
+    renamed = _one_label(roll, wanted, weights == LABELLED, weights > 0)
+    for person, key in renamed.items():
+        if names.get(person, key).casefold() != key:
+            del names[person]
+    vouched = weights == VOUCHED_FOR
+    aliases = former | set(_one_label(roll, wanted, vouched, vouched).items())
+    owners, favourites = {text.casefold(): person for person, text in names.items()}, dict(renamed)
+    votes = Counter((person, key) for key in wanted for person in roll.people[wanted[key]].tolist() if person != NOBODY)
+    for (person, key), _ in votes.most_common():
         favourites.setdefault(person, key)  # a stray label names nobody, even if the commonest is another's name
-        if key not in owners and ((person, key) in former or (person not in named and favourites[person] == key)):
-            owners[key] = person
+        if (person, key) in aliases or (person not in names and favourites[person] == key):
+            owners.setdefault(key, person)
+    return owners
 
 
-def _lacks_name(person: int, key: str, names: dict[int, str], former: set[tuple[int, str]]) -> bool:
-    """A name that the user has taken away is not given back."""
-    return person not in names and (person, key) not in former
+def _one_label(roll: Roll, wanted: Wanted, earlier: np.ndarray, among: np.ndarray) -> dict[int, str]:
+    """The people all of whose faces `among` are `earlier` ones and now have one label, as in a renamed folder."""
+    totals = Counter(roll.people[among].tolist())
+    counts = Counter((int(roll.people[row]), key) for key, rows in wanted.items() for row in rows if earlier[row])
+    return {person: key for (person, key), count in counts.items() if count == totals[person]}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairclust.formats import Faces, Places
-from pairclust.library.history import History
+from pairclust.library.history import SHARED, History
 from pairclust.library.roll import NOBODY, Roll
 
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -59,7 +59,7 @@ def snapshot_of(roll: Roll, embeddings: bool) -> Snapshot:
     store, rows, history = roll.store, np.flatnonzero(roll.present), History(roll)
     labels, dim = roll.people[rows], store.fact("dim", 0) if embeddings else 0
     alone = np.bincount(labels + 1)[labels + 1] == 1
-    confidence = np.where(alone | (history.weights()[rows] == 1), np.float32(1), roll.confidence[rows])
+    confidence = np.where(alone | (history.weights()[rows] > SHARED), np.float32(1), roll.confidence[rows])
     confidence[labels == NOBODY] = 0
 
     texts = [text for (text,) in store.db.execute("SELECT id FROM faces ORDER BY row")]
