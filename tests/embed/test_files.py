@@ -79,6 +79,8 @@ def test_colour_modes(make):
     cases = [(grey, "JPEG", grey), (colour.convert("CMYK"), "JPEG", colour), (colour.convert("CMYK"), "TIFF", colour)]
     cases += [(deep, "PNG", grey), (deep, "TIFF", grey), (colour.quantize(), "PNG", colour), (colour, "BMP", colour)]
     cases += [(Image.new("RGBA", (9, 9)), "PNG", Image.new("RGB", (9, 9), "white"))]
+    floats = Image.fromarray(np.array([[0, 0.5], [1, np.nan]], np.float32))
+    assert np.asarray(decode(make.encode(floats, "TIFF")))[..., 0].tolist() == [[0, 128], [255, 0]]
     for image, format, expected in cases:
         assert_alike(decode(make.encode(image, format)), expected)
 

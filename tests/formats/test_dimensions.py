@@ -116,7 +116,7 @@ def test_raw_bytes_are_refused_with_the_remedy(tmp_path):
         read_faces(tmp_path / "a.parquet")
 
 
-@pytest.mark.parametrize(("before", "after", "remedy"), [(1, 0, "2:33"), (0, 1, "1:32"), (2, 1, "3:34")])
+@pytest.mark.parametrize(("before", "after", "remedy"), [(1, 0, "2:33"), (0, 1, "1:32"), (2, 5, "3:34")])
 def test_ids_and_labels_stacked_into_an_array_are_not_taken_for_dimensions(tmp_path, before, after, remedy):
     x, numbers = np.random.default_rng(0).normal(size=(50, 32)), np.arange(50)
     np.save(path := tmp_path / "faces.npy", np.column_stack([*[numbers] * before, x, *[numbers % 7] * after]))

@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,7 @@ _TURNS = {
 }
 
 Image.init()
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # of damaged tags, which do no harm
 
 
 class UnusablePhoto(InputError):
@@ -118,7 +120,7 @@ def decode(data: bytes, scale: float = 1.0) -> Image.Image:
 
 def _in_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
-        grey = np.nan_to_num(np.asarray(image, np.float32), copy=False).clip(0)
+        grey = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
         white = 65535 if image.mode.startswith("I;16") else grey.max() or 1
         image = Image.fromarray((grey * (255 / white)).round().astype(np.uint8))
     if image.has_transparency_data:

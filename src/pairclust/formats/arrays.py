@@ -16,6 +16,8 @@ from numpy.lib.npyio import NpzFile
 from pairclust.errors import InputError
 from pairclust.formats.files import AnyPath, whole_file
 
+EDGE = 6  # columns at either end of a run that may be something else: a box, a score and an id
+
 
 def read_npy(path: Path) -> np.ndarray:
     """The array, memory-mapped and read-only."""
@@ -47,7 +49,7 @@ def write_npz(path: AnyPath, arrays: Mapping[str, Any]) -> None:
 
 
 def dimensions_of(matrix: np.ndarray, asked: str | None) -> np.ndarray:
-    """The columns FIRST:LAST of a bare matrix, or else all, unless ids or labels have been stacked beside them."""
+    """The columns FIRST:LAST of a bare matrix, or else all, unless ids, labels or boxes are stacked beside them."""
     if matrix.ndim != 2:
         return matrix
     width = matrix.shape[1]
@@ -57,12 +59,14 @@ def dimensions_of(matrix: np.ndarray, asked: str | None) -> np.ndarray:
         return matrix[:, int(span[1]) - 1 : int(span[2])]
     if matrix.dtype.kind == "f" and width >= 16 and len(matrix) >= 10:
         some = matrix[np.linspace(0, len(matrix) - 1, 200).astype(int)]
-        varied = some.min(axis=0) < some.max(axis=0)
+        some = some[np.isfinite(some).all(axis=1) & some.any(axis=1)]  # bad rows get their own message
+        varied, middle = (some != some[:1]).any(axis=0), slice(EDGE, -EDGE)
         counted = (some == some.round()).all(axis=0) & varied
-        if counted.any() and not counted[2:-2].any() and varied[2:-2].any():
-            first, last = 1 + np.flatnonzero(~counted)[[0, -1]]
+        if counted.any() and not counted[middle].any() and varied[middle].any():
+            places = 1 + np.flatnonzero(counted)
+            first, last = places[places <= EDGE].max(initial=0) + 1, places[places > EDGE].min(initial=width + 1) - 1
             raise InputError(
-                f"column {counted.argmax() + 1} holds only whole numbers, and may be an id or a label. Use"
+                f"column {places[0]} holds only whole numbers, and may be an id, a label or a box. Use"
                 f" --embedding-columns {first}:{last} to leave out such columns, or 1:{width} to keep all."
             )
     return matrix

@@ -87,7 +87,7 @@ def read_clusters(path: AnyPath, faces: Faces | None = None) -> Clusters:
     path = Path(path)
     with about(path):
         found = read_label_columns(path, PREDICTED_COLUMNS, extras=("confidence", "name", *PLACE_COLUMNS))
-        parts = {name: values for name, values in found.items() if values is not None}
+        parts = {name: values for name, values in found.items() if values is not None and name != "others"}
         labels, names = _cluster_numbers(parts.pop("labels"))
         if names is not None:
             parts.setdefault("name", names)

@@ -4,7 +4,7 @@ import re
 
 # PhotoPrism's own `face_id` is a group of faces, so its `marker_uid` has to come before that.
 ID_COLUMNS = ("marker_uid", "id", "ids", "face_id", "asset_face_id", "face_uid", "uuid", "uid")
-_PEOPLE = ("label", "labels", "person", "person_id", "identity", "name", "person_name", "marker_name", "subj_uid")
+_PEOPLE = ("label", "labels", "person", "person_id", "identity", "name", "person_name", "subj_uid", "marker_name")
 TRUE_COLUMNS = (*_PEOPLE, "cluster")
 PREDICTED_COLUMNS = ("cluster", "cluster_id", *_PEOPLE)
 PHOTO_COLUMNS = (

@@ -1,5 +1,6 @@
 """Files that give a person or a cluster for each face."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,7 +30,7 @@ def read_labels(path: Path, columns: Sequence[str] = TRUE_COLUMNS, reading: Read
     with about(path):
         parts = read_label_columns(path, columns, reading)
         codes, names = encode_names(parts["labels"])
-        return Labels(codes, Rows(path, len(codes), parts.get("ids")), names)
+        return Labels(codes, Rows(path, len(codes), parts.get("ids"), others=parts.get("others", {})), names)
 
 
 def read_for_scoring(predicted: Path, truth: Path, reading: Reading = Reading()) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +73,13 @@ def _read_npy(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_lines(path: Path) -> dict[str, np.ndarray]:
-    return {"labels": np.array([line for line in read_text(path).splitlines() if line.strip()], object)}
+    lines = [line for line in read_text(path).splitlines() if line.strip()]
+    rows = [re.split(r"[\s,;]+", line.strip(), maxsplit=1) for line in lines[:100_000]]
+    if len(rows) >= 10 and min(map(len, rows)) == 2:
+        firsts, rests = (len(set(cells)) for cells in zip(*rows, strict=True))
+        if firsts == len(rows) > rests:
+            raise InputError("each line seems to hold an id and a label. Save it as a .csv with the header id,label.")
+    return {"labels": np.array(lines, object)}
 
 
 def _read_meta(path: Path) -> dict[str, np.ndarray]:

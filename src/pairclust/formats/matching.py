@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class Rows(NamedTuple):
     length: int
     ids: np.ndarray | None
     partial: bool = False  # like a library, it may lack faces that its inputs had
+    others: Mapping[str, list[str]] = {}  # the first cells of a table's other columns
 
 
 def match(codes: np.ndarray, source: Rows, target: Rows) -> np.ndarray:
@@ -35,6 +37,7 @@ def pick(values: np.ndarray, rows: np.ndarray, filler: object) -> np.ndarray:
 def find_rows(source: Rows, target: Rows) -> np.ndarray:
     """For each row of `target`, its row in `source`, or -1."""
     if source.ids is None or target.ids is None:
+        _refuse_unnamed_ids(source, target)
         _check_same_order(source, target)
         return np.arange(target.length)
     with about(target.path):
@@ -69,6 +72,22 @@ def distinct_ids(ids: np.ndarray, remedy: str = "") -> list[str]:
             f"counting from 0). Give each face its own id{remedy}."
         )
     return texts
+
+
+def _refuse_unnamed_ids(source: Rows, target: Rows) -> None:
+    """Matching by order would be wrong if a column of another name holds the ids, in another order."""
+    if target.ids is None or not source.others:
+        return
+    ids = [str(name).strip() for name in target.ids.tolist()]
+    known = set(ids)
+    for name, column in source.others.items():
+        cells = [cell.strip() for cell in column]
+        if len(known.intersection(cells)) == len(cells) > 5 and cells != ids[: len(cells)]:
+            with about(source.path):
+                raise InputError(
+                    f"the column {name} seems to hold the ids of {target.path}, in another order. Call it id, or name"
+                    f" it with --id-column {name}."
+                )
 
 
 def _check_same_order(source: Rows, target: Rows) -> None:

@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 
 from pairclust.errors import InputError
+from pairclust.formats.arrays import EDGE
 from pairclust.formats.columns import Table
 from pairclust.formats.dimensions import as_option
 
 _ROWS = 2_000  # from all over the table, since one that is sorted by person begins with one label
 _ENOUGH = 10  # rows, for a column's size or order to mean anything
-_EDGE = 6  # columns at either end of a run that may be something else: a box, a score and an id
 
 
 def refuse_strangers(table: Table, places: Sequence[int], embeddings: np.ndarray) -> None:
@@ -36,7 +36,7 @@ def refuse_strangers(table: Table, places: Sequence[int], embeddings: np.ndarray
 def _strange(values: np.ndarray) -> np.ndarray:
     """Whether each column is unlike those in the middle."""
     width = values.shape[1]
-    edge, columns = min(_EDGE, (width - 1) // 2), np.arange(width)
+    edge, columns = min(EDGE, (width - 1) // 2), np.arange(width)
     energy = np.cumsum(np.pad(values**2, ((0, 0), (1, 0))), axis=1)
     for lead, trail in sorted(product(range(edge + 1), repeat=2), key=sum):
         if np.allclose(energy[:, width - trail] - energy[:, lead], 1, atol=2e-3):  # the rows are normalised

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pairclust.errors import InputError
 from pairclust.formats.codes import MISSING
-from pairclust.formats.columns import Table, to_numbers, to_texts, unescape_formulas
+from pairclust.formats.columns import Table, is_text, to_numbers, to_texts, unescape_formulas
 from pairclust.formats.dimensions import find_dimensions
 from pairclust.formats.files import JSON_SUFFIXES
 from pairclust.formats.gaps import Gaps, face_rows, without_gaps
@@ -26,6 +26,7 @@ from pairclust.settings import Reading
 
 _NUMERIC = (*PLACE_COLUMNS[1:], "confidence")
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
+_GLANCE = 20  # rows, to see whether another column holds the ids
 _LONGEST = 4096  # characters in an id, a label or a path
 
 
@@ -57,7 +58,7 @@ def read_face_table(path: Path, reading: Reading) -> dict[str, Any]:
 
 
 def read_label_table(path: Path, columns: Sequence[str], reading: Reading, extras: Sequence[str]) -> dict[str, Any]:
-    """The labels, and the ids and `extras` if the table has them. No embedding is parsed."""
+    """The labels, any ids and `extras`, and the first cells of `others` that hold text. No embedding is parsed."""
     with _opened(path) as table:
         roles = find_roles(table, reading, columns, extras)
         if "labels" not in roles:
@@ -66,7 +67,11 @@ def read_label_table(path: Path, columns: Sequence[str], reading: Reading, extra
         if "key" in roles and any(is_number(cell) and not cell.isdigit() for cell in to_texts(table.sample[0])):
             del roles["key"]  # the first dimension
         parts = _gather(table, roles)
-    return _settle_ids(table, parts, _in_use(table, parts, len(parts["labels"])))
+    glances = {
+        name: to_texts(cells[:_GLANCE]) for name, cells in zip(table.names, table.sample, strict=True) if is_text(cells)
+    }
+    others = {name: cells for name, cells in glances.items() if not (reading.id_column or all(map(is_number, cells)))}
+    return _settle_ids(table, parts, _in_use(table, parts, len(parts["labels"]))) | {"others": others}
 
 
 @contextmanager

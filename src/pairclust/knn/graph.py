@@ -33,7 +33,10 @@ class Graph(NamedTuple):
         if self.ids.ndim != 2 or self.ids.shape != self.similarities.shape or len(self.ids) != count:
             raise InputError(f"the graph is not one of these {count} faces. Build it again.")
         if self.ids.shape[1] < k:
-            raise InputError(f"the graph has {self.ids.shape[1]} neighbours a face. Build it again with k = {k}.")
+            raise InputError(
+                f"the graph has {self.ids.shape[1]} neighbours a face. Build it again with k = {k}, or {k + 1} if the"
+                " tool counts the face itself."
+            )
         if k and not (self.ids.dtype.kind in "iu" and self.ids.min() >= 0 and self.ids.max() < count):
             raise InputError("the graph's ids are not all row numbers of these faces. Build it again.")
         graph = self.cut(k)
