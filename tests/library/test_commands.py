@@ -51,6 +51,8 @@ def test_every_command(run, crowd):
     run("rebuild", "lib", "--model", "bundled")
     assert exported(run)[0]["cluster"] == "-1"
     assert "moving a face to nobody" in run("undo", "lib")
+    assert "now person" in run("split", "lib", crowd.of(1)[0], crowd.of(2)[0])
+    assert "splitting" in run("undo", "lib")
     assert "old reports" in run("forget", "lib", "--person", b)
     assert "forgotten" in run("add", "lib", "a.npz", "--embedder", "mine")
     assert len(exported(run)) == 400 - np.isin(crowd.y[:400], (1, 2)).sum()

@@ -46,6 +46,16 @@ def test_a_split_parts_two_people_for_good_and_can_be_undone(library, crowd, loo
     assert library.snapshot().names == {both: "Person A"}
 
 
+def test_forgetting_someone_who_was_split_off_erases_the_name_left_behind(library, crowd, look):
+    first, second, who = crowd.of(0)[0], crowd.of(1)[0], look.who(library)
+    library.name(library.merge(who[first], who[second]), "Person B")
+    other = library.split(f"face-{first}", f"face-{second}")
+    library.name(look.who(library)[first], "Person A")
+    library.forget(person=other)
+    assert b"Person B" not in b"".join(look.files(library).values())
+    assert list(library.snapshot().names.values()) == ["Person A"]
+
+
 def test_a_split_leaves_a_face_where_the_user_put_it(library, crowd, look):
     (first, *_), (placed, second, *_), who = crowd.of(0), crowd.of(1), look.who(library)
     with pytest.raises(InputError, match="two of that person's faces"):

@@ -160,8 +160,8 @@ def test_a_crowd_survives_a_gauge_that_takes_it_for_one_person():
 
 def test_a_classifier_that_is_too_bold_does_not_chain_large_look_alikes_together(real_set):
     (x, labels), (*hidden, (weights, biases)) = real_set("pins-dlib", "train"), bundled_model().layers
-    bold = replace(bundled_model(), layers=(*hidden, (weights, biases + 4)))
-    assert evaluate(labels, cluster(x, bold).labels)["pairwise_precision"] > 0.96  # 0.94 without the doubt
+    bold = replace(bundled_model(), layers=(*hidden, (weights, biases + 5)))
+    assert evaluate(labels, cluster(x, bold).labels)["pairwise_precision"] > 0.93  # 0.87 without the doubt
 
 
 def test_large_people_who_are_plainly_apart_are_not_merged():

@@ -40,19 +40,17 @@ def name_by_labels(roll: Roll, faces: np.ndarray, labels: np.ndarray, texts: np.
 
 
 def _former_names(history: History) -> set[tuple[int, str]]:
-    """Each person with the names, in lower case, that the user has changed, or has merged into it."""
+    """Each person whom the user has corrected, with every name, in lower case, of it or of someone merged into it."""
     people, weights, moves = history.roll.people, history.weights(), Counter[tuple[int, int]]()
     names = history.db.execute("SELECT person, name FROM names WHERE name IS NOT NULL").fetchall()
     gone = np.setdiff1d([person for person, _ in names], people)
     for _, pins in history.steps():
         pins = pins[np.isin(pins["before"], gone)]
         moves.update(zip(pins["before"].tolist(), people[pins["face"]].tolist(), strict=True))
-    heirs, touched = (
-        dict(move for move, _ in reversed(moves.most_common())),
-        set(people[(weights > 0) & (weights != LABELLED)].tolist()),
-    )
+    heirs = dict(move for move, _ in reversed(moves.most_common()))  # who has most of the faces of each that is gone
+    corrected = set(people[(weights > 0) & (weights != LABELLED)].tolist())
     found = {(heirs.get(person, person), name.casefold()) for person, name in names}
-    return {(person, key) for person, key in found if person in touched}
+    return {(person, key) for person, key in found if person in corrected}
 
 
 def _owners(

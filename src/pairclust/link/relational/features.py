@@ -101,7 +101,7 @@ def doubt(a: Profile, link: Link, wary: np.ndarray, scene: Scene) -> np.ndarray:
     distance, smaller = 1 - link.cosine * (a.length * link.length / (a.size * link.size)), np.minimum(a.size, link.size)
     spread = np.minimum(_within(a.size, a.length), _within(link.size, link.length)).clip(min=scene.within)
     plainly_apart = (smaller >= 5) & (distance > 1.6 * spread) & (distance > 0.62 * scene.ruler.unit)
-    proof = 2 * np.log((smaller / 4).clip(1, 40)) * (distance / spread - 1.2).clip(min=0)
+    proof = (3 * np.log(smaller.clip(24, 160) / 24) * (distance / spread - 1.2)).clip(0, 2.5)
     return np.where(plainly_apart, np.inf, wary * proof)
 
 

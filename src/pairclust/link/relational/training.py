@@ -26,7 +26,7 @@ BLEND = 0.75  # of the way to the tuned weights, which does better on new people
 # nearly always helps, and a few people often show otherwise.
 CHANCE = 0.02
 SCORES = "pairwise_f", "bcubed_f"
-WORLDS = 50
+WORLDS, FEWEST_WORLDS, FACES_A_WORLD = 50, 12, 50  # more worlds of a small set would only show the same faces again
 PER_ROUND = 200
 FAITHFUL_SHARE = 0.6  # the other worlds keep the model from forgetting sets unlike the user's
 
@@ -72,7 +72,8 @@ def _lessons(people: Labelled, model: Model, most: int, pool: Pool, rng: np.rand
     """From the whole set, which alone shows how crowded it is, and from worlds made of it."""
     per_round = int(np.clip(len(people.labels) // 10, PER_ROUND, WORLDS * PER_ROUND))
     whole = lessons_from(_prepared(people, model, pool), people.labels, model.layers, per_round, pool, rng)
-    worlds = visit(partial(_world, Source(people.embeddings, people.labels)), WORLDS, model, PER_ROUND, pool, rng)
+    count = min(max(len(people.labels) // FACES_A_WORLD, FEWEST_WORLDS), WORLDS)
+    worlds = visit(partial(_world, Source(people.embeddings, people.labels)), count, model, PER_ROUND, pool, rng)
     if not any(len(lesson.weights) for lesson in whole):
         raise InputError("the labelled faces are all copies of one embedding. Label different photos.")
     lessons = gather(whole + worlds)
