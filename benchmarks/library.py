@@ -102,10 +102,8 @@ def accuracy(
     for path in sets:
         (faces, truth), rng = read_labelled_faces(path), np.random.default_rng(seed)
         embeddings, order = faces.embeddings, rng.permutation(len(faces))
-        by_person, cells = (
-            np.argsort(rng.permutation(truth.max() + 1)[truth]),
-            [_scores(truth, cluster(embeddings).labels)],
-        )
+        by_person = np.argsort(rng.permutation(truth.max() + 1)[truth])
+        cells = [_scores(truth, cluster(embeddings).labels)]
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary, "library")
             cells.append(_outcome(_grown(folder, embeddings, np.array_split(order, 10)), embeddings, truth))

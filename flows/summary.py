@@ -26,8 +26,8 @@ def results() -> dict[str, str]:
 
 def in_brief() -> str:
     main = {name: value for name, value in scores().items() if name in ("pairwise_f", "bcubed_f", "clusters")}
-    verdict, run = (results()[key] for key in ("promotion, when recorded", "MLflow run"))
-    return f"{in_words(main)}. {verdict} MLflow run {run}."
+    run = results()
+    return f"{in_words(main)}. {run['promotion, when recorded']} MLflow run {run['MLflow run']}."
 
 
 def print_summary() -> None:

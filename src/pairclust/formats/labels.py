@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,8 +75,11 @@ def _read_npy(path: Path) -> dict[str, np.ndarray]:
 
 def _read_lines(path: Path) -> dict[str, np.ndarray]:
     lines = [line for line in read_text(path).splitlines() if line.strip()]
-    rows = [re.split(r"[\s,;]+", line.strip(), maxsplit=1) for line in lines[:100_000]]
-    if len(rows) >= 10 and min(map(len, rows)) == 2:
+    head = lines[:100_000]
+    rows = list(
+        takewhile(lambda cells: len(cells) == 2, (re.split(r"[\s,;]+", text.strip(), maxsplit=1) for text in head))
+    )
+    if len(rows) == len(head) >= 10:
         firsts, rests = (len(set(cells)) for cells in zip(*rows, strict=True))
         if firsts == len(rows) > rests:
             raise InputError("each line seems to hold an id and a label. Save it as a .csv with the header id,label.")

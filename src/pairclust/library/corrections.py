@@ -41,10 +41,11 @@ def name(roll: Roll, person: int, text: str) -> None:
                     f"person {other} has that name already. If the two are one, merge {other} and {person}."
                     " If they are namesakes, add something to tell them apart."
                 )
-        if names.pop(person, None) or text:
-            _confirm(weights, faces if text else faces[weights[faces] > 0])
         if text:
+            _confirm(weights, faces)
             names[person] = text
+        elif names.pop(person, None):
+            _confirm(weights, faces[weights[faces] > 0])
 
 
 def merge(roll: Roll, first: int, second: int) -> int:
