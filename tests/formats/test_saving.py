@@ -20,6 +20,8 @@ FACES = Faces(
     names=np.array(["007", ODD]),
     photos=np.array([0, 1, -1], np.int32),
     photo_ids=np.array(["p  1", ODD]),
+    tracks=np.array([0, -1, 0], np.int32),
+    track_ids=np.array(["a.mp4#3"]),
     places=PLACES,
     embedder="sface",
     gaps=Gaps(np.array([0, 3]), np.array(["a longer id", "g"])),
@@ -43,7 +45,7 @@ def test_faces_come_back_whole(tmp_path, monkeypatch, name, faces):
 def test_other_tools_can_read_the_parquet_file(tmp_path):
     write_faces(tmp_path / "a.parquet", FACES)
     table = parquet.read_table(tmp_path / "a.parquet").to_pydict()
-    assert list(table) == ["id", "label", "photo", "path", "left", "top", "width", "height", "score", "embedding"]
+    assert " ".join(table) == "id label photo track path left top width height score embedding"
     assert table["path"][1] == "file:///photos/caf%E9%20100%2520.jpg"
     assert table["embedding"][:2] == [[], FACES.embeddings[0].tolist()]
 

@@ -102,6 +102,24 @@ def test_options_name_the_columns(tmp_path):
     assert read(tmp_path, text, embedding_columns="a:c", id_column="none").ids is None
 
 
+@pytest.mark.parametrize(
+    ("header", "options", "photos", "tracks"),
+    [
+        ("video,frame,track_id", {}, ["a#1", "a#1", "b#1", ""], ["a#7", "", "b#7", "b#7"]),
+        ("file,Frame Index,track", {}, ["a#1", "a#1", "b#1", ""], ["a#7", "", "b#7", "b#7"]),
+        ("note,frame,track", {}, ["1", "1", "1", ""], ["7", "", "7", "7"]),
+        ("photo,note,track", {}, ["a", "a", "b", "b"], ["7", "", "7", "7"]),
+        ("video,frame,run", {"track_column": "run", "photo_column": "none"}, None, ["a#7", "", "b#7", "b#7"]),
+        ("video,note,track", {"track_column": "none"}, None, None),
+    ],
+)
+def test_frames_and_tracks_are_numbered_within_their_video(tmp_path, header, options, photos, tracks):
+    rows = [f'{cells},"[1,2]"' for cells in ("a,1,7", "a,1,-1", "b,1,7", "b,,7")]
+    faces = read(tmp_path, "\n".join([f"{header},embedding", *rows]), **options)
+    for codes, names, expected in (faces.photos, faces.photo_ids, photos), (faces.tracks, faces.track_ids, tracks):
+        assert (None if codes is None else decode_names(codes, names).tolist()) == expected
+
+
 def test_photoprism_faces_are_markers_and_may_be_empty(tmp_path, caplog):
     text = "marker_uid\tfile_uid\tface_id\tembeddings_json\n"
     text += "m1\tf1\tG\t\nm2\tf1\tG\t[[0.5,1]]\nm3\tf2\tG\tNULL\nm4\tf2\t\t[]\n"

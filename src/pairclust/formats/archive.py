@@ -11,7 +11,7 @@ from pairclust.formats.arrays import one_a_face, read_npz
 from pairclust.formats.gaps import Gaps
 from pairclust.formats.places import PLACE_COLUMNS
 
-_COLUMNS = ("ids", "labels", "photos", *PLACE_COLUMNS)
+_COLUMNS = ("ids", "labels", "photos", "tracks", *PLACE_COLUMNS)
 
 
 def read_archive(path: Path, main: str, skip: Collection[str] = ()) -> dict[str, Any]:

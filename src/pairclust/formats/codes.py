@@ -35,6 +35,12 @@ def encode_names(labels: ArrayLike, exact: bool = False) -> tuple[np.ndarray, np
     return np.fromiter((code_of.get(tidy[text], -1) for text in texts), np.int32, len(texts)), np.array(names, str)
 
 
+def within(videos: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """`VIDEO#NUMBER` for frames or tracks that each video numbers anew. It is empty where the number is unknown."""
+    texts = (decode_names(*encode_names(values, exact=True)).tolist() for values in (videos, numbers))
+    return np.array([number and f"{video}#{number}" for video, number in zip(*texts, strict=True)], object)
+
+
 def decode_names(codes: np.ndarray, names: np.ndarray | None) -> np.ndarray:
     """The text of each code, which is empty for -1. Codes that have no names stand for themselves."""
     return codes if names is None else np.append(np.asarray(names, str), "")[codes]

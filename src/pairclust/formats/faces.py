@@ -10,7 +10,7 @@ import numpy as np
 from pairclust.errors import InputError
 from pairclust.formats.archive import read_archive
 from pairclust.formats.arrays import dimensions_of, read_npy
-from pairclust.formats.codes import encode_names
+from pairclust.formats.codes import encode_names, within
 from pairclust.formats.files import TABLE_SUFFIXES, AnyPath, about, check_input
 from pairclust.formats.gaps import Gaps, all_ids, face_rows, without_gaps
 from pairclust.formats.labels import Labels, read_labels
@@ -37,6 +37,8 @@ class Faces:
     places: Places | None = None
     embedder: str | None = None  # what made the embeddings
     gaps: Gaps | None = None
+    tracks: np.ndarray | None = None  # a code for each track, -1 for unknown; the faces of one track are one person
+    track_ids: np.ndarray | None = None  # the input's own text for each code in `tracks`
 
     def __len__(self) -> int:
         return len(self.embeddings)
@@ -129,6 +131,11 @@ def _read(path: Path, suffix: str, labels: Labels | None, reading: Reading) -> d
 
 
 def _assemble(path: Path, parts: dict[str, Any]) -> Faces:
+    if "videos" in parts:
+        parts |= {role: within(parts["videos"], parts[role]) for role in parts.keys() & {"frames", "tracks"}}
+    if "frames" in parts:
+        parts["photos"] = parts["frames"]
+    tracks, track_ids = encode_names(parts["tracks"], exact=True) if "tracks" in parts else (None, None)
     labels, names = encode_names(parts["labels"]) if "labels" in parts else (None, None)
     photos, photo_ids = encode_names(parts["photos"], exact=True) if "photos" in parts else (None, None)
     return Faces(
@@ -138,6 +145,8 @@ def _assemble(path: Path, parts: dict[str, Any]) -> Faces:
         names=names,
         photos=photos,
         photo_ids=photo_ids,
+        tracks=tracks,
+        track_ids=track_ids,
         places=places_in(parts, path),
         embedder=parts.get("embedder"),
         gaps=parts.get("gaps"),

@@ -11,6 +11,9 @@ PHOTO_COLUMNS = (
     *("photo", "photos", "photo_id", "asset_id", "file_uid", "file_id", "image_id"),
     *("path", "photo_path", "image_path", "file_path", "file", "file_name", "image"),
 )
+FRAME_COLUMNS = ("frame", "frames", "frame_id", "frame_index", "frame_idx", "frame_number", "frame_num", "frame_no")
+VIDEO_COLUMNS = ("video", "videos", "video_id", "video_name", "video_path", "video_file", "clip", "clip_id")
+TRACK_COLUMNS = ("track", "tracks", "track_id", "track_ids", "track_number", "tracker_id", "tracklet", "tracklet_id")
 VECTOR_COLUMNS = (
     *("embedding", "embeddings", "embeddings_json", "face_embedding", "emb", "vector", "vectors", "vec"),
     *("feature", "features", "feat", "descriptor", "encoding", "face_encoding"),

@@ -95,7 +95,7 @@ def _read_meta(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_npz(path: Path) -> dict[str, Any]:
-    parts = read_archive(path, "labels", skip=["photos", *PLACE_COLUMNS])
+    parts = read_archive(path, "labels", skip=["photos", "tracks", *PLACE_COLUMNS])
     labels, gaps = parts["labels"], parts.get("gaps")
     return {
         "labels": with_gaps(labels.astype(object), gaps, "") if gaps else labels,

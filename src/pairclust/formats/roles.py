@@ -8,7 +8,15 @@ import pyarrow as pa
 from pairclust.errors import InputError
 from pairclust.formats.codes import MISSING
 from pairclust.formats.columns import Table, to_texts
-from pairclust.formats.headers import ID_COLUMNS, PHOTO_COLUMNS, is_index, plain
+from pairclust.formats.headers import (
+    FRAME_COLUMNS,
+    ID_COLUMNS,
+    PHOTO_COLUMNS,
+    TRACK_COLUMNS,
+    VIDEO_COLUMNS,
+    is_index,
+    plain,
+)
 from pairclust.formats.layout import is_number, is_vector
 from pairclust.formats.places import BOX_COLUMNS, PLACE_COLUMNS
 from pairclust.settings import Reading
@@ -20,19 +28,31 @@ def find_roles(table: Table, reading: Reading, label_columns: Sequence[str], ext
     """The place of each column that the table has. `key` is a first column that may turn out to hold ids."""
     asked = {"ids": reading.id_column, "labels": reading.label_column}
     if "photos" in extras:
-        asked["photos"] = reading.photo_column
+        asked |= {"photos": reading.photo_column, "tracks": reading.track_column}
     roles = {role: named(table, name) for role, name in asked.items() if name and not _declined(table, name)}
     taken = set(roles.values())
-    for role, known in (("ids", ID_COLUMNS), ("labels", label_columns), ("photos", PHOTO_COLUMNS)):
+    for role, known in (("ids", ID_COLUMNS), ("labels", label_columns), ("tracks", TRACK_COLUMNS)):
         wanted = role in asked and not asked[role]
         if wanted and (place := _first_of(table, known, taken)) is not None:
             roles[role] = place
+    if "photos" in extras:
+        roles |= _footage(table, roles, not reading.photo_column)
     others = {name: place for name in extras if name != "photos" and (place := _first_of(table, [name])) is not None}
     if not _has_places(table, others):
         others = {name: place for name, place in others.items() if name not in PLACE_COLUMNS}
     if "ids" not in roles and (key := _key(table, set(roles.values()))) is not None:
         roles["index" if asked["ids"] or (table.headed and _holds_whole_numbers(table.sample[key])) else "key"] = key
     return roles | others
+
+
+def _footage(table: Table, roles: dict[str, int], find_photos: bool) -> dict[str, int]:
+    """The columns of photos, frames and videos. Beside frames, a column of files names the video."""
+    known = (FRAME_COLUMNS, PHOTO_COLUMNS, VIDEO_COLUMNS)
+    frame, file, video = (_first_of(table, names, set(roles.values())) for names in known)
+    found = {"videos": file if video is None and frame is not None else video}
+    if find_photos:
+        found |= {"photos": file} if frame is None else {"frames": frame}
+    return {role: place for role, place in found.items() if place is not None}
 
 
 def named(table: Table, name: str) -> int:

@@ -16,14 +16,18 @@ _GROUP = 2**23  # numbers in a row group, which is what writing and reading hold
 
 
 def write_faces(path: AnyPath, faces: Faces) -> None:
-    """Write .parquet or .npz, with the ids, labels, photos, places, embedder and gaps."""
+    """Write .parquet or .npz, with the ids, labels, photos, tracks, places, embedder and gaps."""
     with about(path):
         suffix = suffix_of(Path(path), FACE_SUFFIXES)
     (_write_npz if suffix == ".npz" else _write_parquet)(path, faces)
 
 
-def _details(faces: Faces, label: str, photo: str) -> dict[str, np.ndarray]:
-    coded = {label: (faces.labels, faces.names), photo: (faces.photos, faces.photo_ids)}
+def _details(faces: Faces, label: str, photo: str, track: str) -> dict[str, np.ndarray]:
+    coded = {
+        label: (faces.labels, faces.names),
+        photo: (faces.photos, faces.photo_ids),
+        track: (faces.tracks, faces.track_ids),
+    }
     texts = {name: decode_names(codes, names) for name, (codes, names) in coded.items() if codes is not None}
     return texts | place_columns(faces.places)
 
@@ -33,7 +37,7 @@ def _write_npz(path: AnyPath, faces: Faces) -> None:
     arrays = {
         "embeddings": faces.embeddings,
         "ids": faces.ids,
-        **_details(faces, "labels", "photos"),
+        **_details(faces, "labels", "photos", "tracks"),
         "embedder": faces.embedder,
         "gap_rows": gap_rows,
         "gap_ids": gap_ids,
@@ -54,7 +58,7 @@ def _write_parquet(path: AnyPath, faces: Faces) -> None:
 
     ids, dim = all_ids(faces.ids, faces.gaps), faces.embeddings.shape[1]
     columns = {} if ids is None else {"id": to_arrow(ids, exact=True)}
-    for name, values in _details(faces, "label", "photo").items():
+    for name, values in _details(faces, "label", "photo", "track").items():
         filler = {"f": np.nan, "i": -1}.get(values.dtype.kind, "")
         columns[name] = to_arrow(with_gaps(values, faces.gaps, filler), exact=True)
     starts = np.cumsum(np.append(0, with_gaps(np.ones(len(faces), int), faces.gaps, 0)))  # each row's first face

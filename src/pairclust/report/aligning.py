@@ -20,6 +20,7 @@ def aligned(faces: Faces, ids: np.ndarray | None, places: Places | None) -> Face
     if faces.places:
         old = ("", 0, 0) if places is None else (column[gone] for column in places)
         places = Places(*(pick(column, rows, filler) for column, filler in zip(faces.places, old, strict=True)))
-    labels, photos = (None if codes is None else pick(codes, rows, -1) for codes in (faces.labels, faces.photos))
-    embeddings = pick(faces.embeddings, rows, 0)
-    return replace(faces, embeddings=embeddings, ids=ids, labels=labels, photos=photos, places=places, gaps=None)
+    coded = (faces.labels, faces.photos, faces.tracks)
+    labels, photos, tracks = (None if codes is None else pick(codes, rows, -1) for codes in coded)
+    kept = replace(faces, embeddings=pick(faces.embeddings, rows, 0), ids=ids, places=places, gaps=None)
+    return replace(kept, labels=labels, photos=photos, tracks=tracks)

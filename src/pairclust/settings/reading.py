@@ -16,6 +16,7 @@ class Reading:
     id_column: str | None = setting(None, "A table's column of face ids, or none.")
     label_column: str | None = setting(None, "The column of people in the label file, or else in INPUT, or none.")
     photo_column: str | None = setting(None, "A table's column that says which photo a face is from, or none.")
+    track_column: str | None = setting(None, "A table's column that says which track a face is in, or none.")
 
     def __post_init__(self) -> None:
         within("dim", self.dim, 1)
