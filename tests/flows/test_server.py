@@ -3,7 +3,6 @@
 import base64
 import os
 import re
-import shutil
 import signal
 from contextlib import suppress
 from types import SimpleNamespace
@@ -12,6 +11,9 @@ import mlflow
 import numpy as np
 import psutil
 import pytest
+import torch
+import transformers
+from PIL import Image
 
 from flows.store import REPORT, STAGES
 from pairclust.library import Library
@@ -21,22 +23,30 @@ OPEN = "SCHEDULED", "PENDING", "RUNNING"
 
 
 @pytest.fixture(scope="module")
-def workspace(new_workspace, request):
-    """On photos where the real ones are at hand, and otherwise on the generated embeddings."""
-    workspace = new_workspace()
-    shutil.copytree(workspace.root / "data/mine", workspace.root / "data/inbox", ignore=lambda *_: ["train.npz"])
-    with suppress(pytest.skip.Exception):
-        photos, settings = request.getfixturevalue("real_data") / "photos", request.getfixturevalue("photo_settings")
-        people = [folder for folder in sorted(photos.iterdir()) if len(list(folder.iterdir())) > 5]
-        for number, person in enumerate(people[:16]):
-            folder = workspace.root / "album" / ("test" if number < 4 else "train") / f"{NAME} {number}"
-            folder.mkdir(parents=True)
-            for photo in sorted(person.iterdir())[:4]:
-                shutil.copy(photo, folder / f"{NAME} {photo.name}")
-        (folder / f"{NAME} damaged.jpg").write_text("not a photo")
-        workspace.set(ingest={"folder": "album", "train": "train", "test": "test", "embedding": settings})
-        workspace.set(inbox={"folder": "album/test", "embedding": settings})
+def workspace(new_workspace):
+    """On drawn pictures and an untrained image model, so that it needs nothing from outside the checkout."""
+    workspace, random = new_workspace(), np.random.default_rng(0)
+    for number in range(16):
+        folder = workspace.root / "album" / ("test" if number < 4 else "train") / f"{NAME} {number}"
+        folder.mkdir(parents=True)
+        colour = random.integers(0, 192, 3)
+        for shot in range(4):
+            pixels = (colour + random.integers(0, 64, (160, 160, 3))).astype(np.uint8)
+            Image.fromarray(pixels).save(folder / f"{NAME} {shot}.jpg")
+    (folder / f"{NAME} damaged.jpg").write_text("not a photo")
+    settings = {"folder_labels": True, "image_model": str(save_image_model(workspace.folder / "model"))}
+    workspace.set(ingest={"folder": "album", "train": "train", "test": "test", "embedding": settings})
+    workspace.set(inbox={"folder": "album/test", "embedding": settings})
+    (workspace.root / "data/inbox").mkdir()
     return workspace
+
+
+def save_image_model(folder):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    transformers.ViTModel(transformers.ViTConfig(**sizes)).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text('{"image_processor_type": "ViTImageProcessor"}')
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -158,7 +168,7 @@ def test_a_stage_that_is_started_by_hand_is_a_flow_of_its_own(served):
     assert served.flows == {"pipeline", "inbox", "ingest"}
 
 
-def test_no_name_thumbnail_or_embedding_is_in_mlflow_prefect_or_git(served, workspace, real_data):
+def test_no_name_thumbnail_or_embedding_is_in_mlflow_prefect_or_git(served, workspace):
     root = workspace.root
     report = (root / REPORT).read_text()
     thumbnails = re.findall(r"(?:/9j/|UklGR)[A-Za-z0-9+/]{400}", report)
