@@ -2,7 +2,7 @@
 #   docker build -f docker/Dockerfile --target cpu -t pairclust:cpu .
 #   docker build -f docker/Dockerfile --target cuda -t pairclust:cuda .
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-bookworm AS base
 # MLflow looks for git as it starts a run.
 RUN apt-get update && apt-get install --yes --no-install-recommends git && rm -rf /var/lib/apt/lists/*
 # The user must be able to read the data that is mounted. Without --no-log-init, a large id makes a huge layer.

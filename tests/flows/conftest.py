@@ -22,6 +22,7 @@ from flows.stage import attempt
 ROOT = Path(__file__).resolve().parents[2]
 SITE = Path(__file__).with_name("site")
 FILES = "dvc.yaml", "params.yaml", "Makefile", "pyproject.toml", "constraints.txt", ".gitignore", ".dvcignore"
+FILES += (".python-version",)
 ELSEWHERE = "PREFECT_API", "PREFECT_PROFILE", "MLFLOW_TRACKING", "MLFLOW_REGISTRY", "GIT_", "DVC_ROOT", "MAKE", "VENV"
 TELEMETRY = "DO_NOT_TRACK", "DVC_NO", "MLFLOW_DISABLE", "MLFLOW_MODEL_CATALOG", "PREFECT_SERVER_AN", "PREFECT_CLOUD"
 QUICK = {"mine": {"method": "paper"}, "train": {"epochs": 10}}
