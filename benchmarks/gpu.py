@@ -6,7 +6,6 @@ It needs only NumPy, Numba, PyTorch and safetensors: `PYTHONPATH=src python -m b
 import argparse
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -18,8 +17,6 @@ from pairclust.metrics import evaluate
 from pairclust.settings import Compute, Search
 from pairclust.synthetic import generate
 
-T = TypeVar("T")
-
 
 def matmul_topk(embeddings: np.ndarray, device: str) -> np.ndarray:
     rows = torch.tensor(embeddings, device=device).to(torch.half if device == "cuda" else torch.float)
@@ -27,7 +24,7 @@ def matmul_topk(embeddings: np.ndarray, device: str) -> np.ndarray:
     return torch.cat([(chunk @ rows.T).topk(K + 1).indices[:, 1:] for chunk in chunks]).cpu().numpy()
 
 
-def timed(work: Callable[[np.ndarray], T], embeddings: np.ndarray) -> tuple[T, float]:
+def timed[T](work: Callable[[np.ndarray], T], embeddings: np.ndarray) -> tuple[T, float]:
     work(embeddings[:5000])  # compiles the kernels and starts CUDA
     start = time.perf_counter()
     return work(embeddings), time.perf_counter() - start

@@ -34,7 +34,7 @@ def turn(kind: str, log: Log) -> Iterator[None]:
 
 
 @contextmanager
-def whole_workspace(repo: "Repo", log: Log) -> Iterator[None]:
+def whole_workspace(repo: Repo, log: Log) -> Iterator[None]:
     """Wait for other runs, and then claim all outputs in DVC's own terms, so that a plain `dvc repro` is refused."""
     from dvc.lock import LockError
     from dvc.rwlock import RWLOCK_FILE, rwlock

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from os import PathLike
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +15,6 @@ from pairclust.formats.files import AnyPath
 from pairclust.iqmeans import Points, iqmeans, predict
 from pairclust.link import Model, cluster
 from pairclust.settings import Backend, Compute, Device, Linking, Quantising, Search
-
-Settings = TypeVar("Settings", Linking, Search, Quantising, Compute)
 
 
 class PairClust(ClusterMixin, BaseEstimator):
@@ -171,5 +169,5 @@ def _keep(estimator: BaseEstimator, arguments: dict[str, Any]) -> None:
     vars(estimator).update({name: value for name, value in arguments.items() if value is not estimator})
 
 
-def _settings(estimator: BaseEstimator, group: type[Settings]) -> Settings:
+def _settings[T: (Linking, Search, Quantising, Compute)](estimator: BaseEstimator, group: type[T]) -> T:
     return group(**{field.name: getattr(estimator, field.name) for field in fields(group)})

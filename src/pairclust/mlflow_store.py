@@ -62,7 +62,7 @@ def without_password(text: str) -> str:
 
 
 @contextmanager
-def open_store(uri: str) -> Iterator["MlflowClient"]:
+def open_store(uri: str) -> Iterator[MlflowClient]:
     """A client for the block, in which any complaint of MLflow's becomes one message."""
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 Display = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
-def track(steps: Iterable[T], label: str, total: int) -> Iterable[T]:
+def track[T](steps: Iterable[T], label: str, total: int) -> Iterable[T]:
     """Pass `steps` through, showing how many of `total` are done."""
     display = _display.get()
     return display(steps, label, total) if display else steps

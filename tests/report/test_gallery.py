@@ -132,7 +132,7 @@ def test_the_command_takes_what_each_input_adds(run, tmp_path, content, album):
     write_clusters("plain.csv", labels[::-1], np.ones(6), faces.ids[::-1])
     write_clusters("placed.csv", labels, np.ones(6), faces.ids, places=faces.places)
     truth = ["007", "B", "007", "B", "B", "C"]
-    Path("truth.csv").write_text("id,label\n" + "".join(map("{},{}\n".format, faces.ids, truth)))
+    Path("truth.csv").write_text("id,label\n" + "".join(map("{},{}\n".format, faces.ids, truth, strict=True)))
     expected = evaluate([0, 1, 0, 1, 1, 2], labels)
 
     def report(*words):
@@ -179,7 +179,7 @@ def test_bad_input_gets_one_message(run, words, complaint):
 def test_a_folder_that_changed_since_the_clustering_is_matched_by_id(run, tmp_path, content, album, monkeypatch):
     old, labels = album(tmp_path / "photos", {**PHOTOS, "f.jpg": [3], "g.jpg": [4]})
     write_clusters("clusters.csv", labels, np.ones(8), old.ids, places=old.places)
-    Path("truth.csv").write_text("id,label\n" + "".join(map("{},{}\n".format, old.ids, labels)))
+    Path("truth.csv").write_text("id,label\n" + "".join(map("{},{}\n".format, old.ids, labels, strict=True)))
     shutil.rmtree("photos")
     new, _ = album(tmp_path / "moved", {**PHOTOS, "more.jpg": [5, 5]})
     new.ids[6:] = "new", "newer"

@@ -211,13 +211,13 @@ def forget(
     )
 
 
-def _open(folder: Path, sharing: Sharing | None = None) -> "Library":
+def _open(folder: Path, sharing: Sharing | None = None) -> Library:
     from pairclust.library import Library
 
     return Library(folder, (sharing or Sharing()).wait)
 
 
-def _model(source: str | None) -> "Model | None":
+def _model(source: str | None) -> Model | None:
     from pairclust.formats import read_model
     from pairclust.link import bundled_model
 

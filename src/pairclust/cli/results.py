@@ -26,12 +26,12 @@ Load = Callable[[Path], "Faces"]
 
 
 class Result(NamedTuple):
-    clusters: "Clusters"
+    clusters: Clusters
     names: dict[int, str]
-    faces: "Faces | None"
+    faces: Faces | None
 
 
-def true_labels(labels: Path, reading: Reading, source: Path, clusters: "Clusters") -> "tuple[np.ndarray, np.ndarray]":
+def true_labels(labels: Path, reading: Reading, source: Path, clusters: Clusters) -> tuple[np.ndarray, np.ndarray]:
     """A code for each face of `clusters`, which come from `source`, and the text of each code."""
     from pairclust.formats.labels import read_labels
     from pairclust.formats.matching import Rows, match

@@ -4,13 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pairclust.progress import track
-
-T = TypeVar("T")
 
 
 def spans(count: int, size: int) -> list[slice]:
@@ -27,7 +25,7 @@ class Pool:
         self.device = device  # for PyTorch
         self.may_use_gpus = may_use_gpus  # for faiss, which may see some that PyTorch does not
 
-    def map(
+    def map[T](
         self, function: Callable[..., T], common: tuple[Any, ...], tasks: Iterable[tuple[Any, ...]], count: int
     ) -> Iterator[T]:
         """Yield `function(*common, *task)` for each of `count` tasks. `common` holds what is large and read by all."""
@@ -60,7 +58,7 @@ class Pool:
         return True
 
     @property
-    def here(self) -> "Pool":
+    def here(self) -> Pool:
         """The pool for work that is cheaper to do on this machine than to send."""
         return self
 

@@ -81,7 +81,7 @@ def _database() -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def open_cache(recipe: str, photos: Path) -> Iterator["Cache"]:
+def open_cache(recipe: str, photos: Path) -> Iterator[Cache]:
     folder, photos = cache_folder().resolve(), photos.resolve()
     # Photo folders get synced and shared. A home folder is not one, though it may be searched for photos.
     if folder.is_relative_to(photos) and not Path.home().resolve().is_relative_to(photos):

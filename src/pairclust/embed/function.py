@@ -30,7 +30,7 @@ def check_sendable(function: Function) -> None:
     try:
         pickle.dumps(function)
         sendable = getattr(function, "__module__", None) != "__main__"
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         sendable = False
     if not sendable:
         raise InputError("Dask workers cannot be sent this recogniser. Define it in a module that they can import.")

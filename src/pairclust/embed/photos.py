@@ -50,7 +50,7 @@ def decoding() -> Iterator[None]:
     """Decoders raise errors of any class on a damaged file."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         raise UnusablePhoto(f"the photo is damaged ({' '.join(str(error).split()) or type(error).__name__}).") from None

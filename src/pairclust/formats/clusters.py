@@ -29,7 +29,7 @@ class Clusters(NamedTuple):
     names: np.ndarray | None  # one text a face, empty for none
     places: Places | None
 
-    def only(self, rows: np.ndarray) -> "Clusters":
+    def only(self, rows: np.ndarray) -> Clusters:
         confidence, ids, names = (None if column is None else column[rows] for column in self[1:4])
         places = None if self.places is None else Places(*(column[rows] for column in self.places))
         return Clusters(self.labels[rows], confidence, ids, names, places)

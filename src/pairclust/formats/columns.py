@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 SAMPLE_ROWS = 200
-Batches = Generator[list[pa.Array], None, None]
+Batches = Generator[list[pa.Array]]
 
 # A spreadsheet takes a cell that starts like this for a formula. Leading apostrophes match too, so that adding one
 # more can always be undone.

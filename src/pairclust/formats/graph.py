@@ -19,7 +19,7 @@ _TOLERANCE = 0.01  # of a cosine; enough for a search in half precision
 _AGAIN = "Build it again, or leave it out."
 
 
-def write_graph(path: AnyPath, graph: "Graph", gaps: Gaps | None = None) -> None:
+def write_graph(path: AnyPath, graph: Graph, gaps: Gaps | None = None) -> None:
     """With `gaps`, rows and ids are those of the input, and a gap's row holds -1 and NaN."""
     if gaps:
         ids = face_rows(len(graph.ids), gaps).astype(np.int32)[graph.ids]
@@ -27,7 +27,7 @@ def write_graph(path: AnyPath, graph: "Graph", gaps: Gaps | None = None) -> None
     write_npz(path, graph._asdict())
 
 
-def read_graph(path: AnyPath, embeddings: np.ndarray | None = None, k: int | None = None) -> "Graph":
+def read_graph(path: AnyPath, embeddings: np.ndarray | None = None, k: int | None = None) -> Graph:
     """The graph, whose recall is NaN if the file does not give it.
 
     With `embeddings`, it must be their graph. With `k`, it must have that many neighbours a face, and is cut to them.

@@ -57,7 +57,7 @@ def _parse(number: int, line: str) -> dict[str, Any]:
     for text in ("".join(parts), line):
         try:
             row = _DECODER.decode(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
         if isinstance(row, dict) and not (row and all(isinstance(value, dict) for value in row.values())):
             return row

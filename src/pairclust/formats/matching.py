@@ -109,7 +109,7 @@ def _check_same_order(source: Rows, target: Rows) -> None:
 def _shuffled_row_numbers(ids: np.ndarray) -> bool:
     try:
         numbers = ids.astype(np.int64)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return False
     in_order = np.arange(len(ids))
     return not np.array_equal(numbers, in_order) and np.array_equal(np.sort(numbers), in_order)

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from pairclust.link import Model
 
 
-def write_model(path: AnyPath, model: "Model") -> None:
+def write_model(path: AnyPath, model: Model) -> None:
     with whole_file(path) as file:
         file.write(model.to_bytes())
 
 
-def read_model(path: AnyPath) -> "Model":
+def read_model(path: AnyPath) -> Model:
     """Read a model file, or fetch `models:/NAME@ALIAS` or `models:/NAME/VERSION` from MLflow's registry."""
     from pairclust.link import Model
 

@@ -43,8 +43,8 @@ def fetch_model(address: str) -> bytes:
 
 
 def find_version(
-    client: "MlflowClient", name: str, alias: str | None = None, number: str | None = None
-) -> "ModelVersion | None":
+    client: MlflowClient, name: str, alias: str | None = None, number: str | None = None
+) -> ModelVersion | None:
     """The version of that alias or number, if there is one."""
     from mlflow.exceptions import MlflowException
 
@@ -57,7 +57,7 @@ def find_version(
         raise
 
 
-def weights_of(client: "MlflowClient", version: "ModelVersion") -> bytes:
+def weights_of(client: MlflowClient, version: ModelVersion) -> bytes:
     data = file_of(client, version, WEIGHTS)
     digest = hashlib.sha256(data).hexdigest()
     if version.tags.get("sha256", digest) != digest:
@@ -65,7 +65,7 @@ def weights_of(client: "MlflowClient", version: "ModelVersion") -> bytes:
     return data
 
 
-def file_of(client: "MlflowClient", version: "ModelVersion", name: str) -> bytes:
+def file_of(client: MlflowClient, version: ModelVersion, name: str) -> bytes:
     """One of the files that the pipeline registered with a version."""
     from mlflow.exceptions import MlflowException
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
@@ -90,7 +90,7 @@ def _configured_uri() -> str | None:
     path = project_root() / "params.yaml"
     try:
         return yaml.safe_load(path.read_bytes())["tracking"]["uri"]
-    except (FileNotFoundError, LookupError, TypeError):  # this is no checkout of pairclust
+    except FileNotFoundError, LookupError, TypeError:  # this is no checkout of pairclust
         return None
     except yaml.YAMLError:
         raise InputError(f"{path} names the MLflow store, and is not valid YAML. Correct it.") from None

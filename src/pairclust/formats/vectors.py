@@ -127,7 +127,7 @@ def _split(cells: pa.Array) -> pa.Array:
 def _numbers(cells: pa.Array) -> np.ndarray:
     try:
         return _cast(cells)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         if not is_text(cells):
             raise InputError(f"the embeddings hold {cells.type}, not numbers. Use --embedding-columns.") from None
     cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))

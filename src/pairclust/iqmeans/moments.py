@@ -16,17 +16,17 @@ class Moments(NamedTuple):
     scatters: np.ndarray  # the sum of the squared distances to the mean
 
     @classmethod
-    def empty(cls, count: int, dim: int) -> "Moments":
+    def empty(cls, count: int, dim: int) -> Moments:
         return cls(np.zeros(count, np.int64), np.zeros((count, dim), np.float32), np.zeros(count))
 
     @classmethod
-    def of_points(cls, points: np.ndarray) -> "Moments":
+    def of_points(cls, points: np.ndarray) -> Moments:
         return cls(np.ones(len(points), np.int64), points, np.zeros(len(points)))
 
-    def take(self, numbers: np.ndarray | slice) -> "Moments":
+    def take(self, numbers: np.ndarray | slice) -> Moments:
         return Moments(*(array[numbers] for array in self))
 
-    def add(self, numbers: np.ndarray, parts: "Moments") -> None:
+    def add(self, numbers: np.ndarray, parts: Moments) -> None:
         """Add each of `parts` to the group of its number. A negative size takes it out."""
         _add(*self, numbers, *parts)
 

@@ -14,7 +14,7 @@ class Nearby(NamedTuple):
     lists: tuple[Cells, ...]  # the centroids of each row and of each column; none if nearly all are near
 
     @classmethod
-    def of(cls, centroids: np.ndarray, blocks: Blocks, shape: tuple[int, int]) -> "Nearby":
+    def of(cls, centroids: np.ndarray, blocks: Blocks, shape: tuple[int, int]) -> Nearby:
         sides = blocks.rows, blocks.columns
         if sum(side.shape[1] / count for side, count in zip(sides, shape, strict=True)) > 0.7:
             return cls(Centres(centroids), ())

@@ -1,7 +1,7 @@
 """The points, which may be larger than memory, as a stream of blocks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from pairclust.compute import Pool, kernel, spans
 from pairclust.errors import InputError
 from pairclust.knn.codes import as_matrix
 from pairclust.progress import track
-
-T = TypeVar("T")
 
 BLOCK_VALUES = 2**25  # the more rows in a block, the more of them share each list of centroids
 FARTHEST = 1e12  # in a frame's units; sums of squares of larger values could overflow float32
@@ -31,7 +29,7 @@ class Frame(NamedTuple):
     scale: float  # a power of two
 
     @classmethod
-    def around(cls, sample: np.ndarray) -> "Frame":
+    def around(cls, sample: np.ndarray) -> Frame:
         some = np.nan_to_num(sample[:: len(sample) // 1024 + 1].astype(float), posinf=0, neginf=0)
         centre = np.quantile(some, 0.5, axis=0, method="lower")
         reaches = np.abs(some - centre).max(axis=1)
@@ -85,7 +83,7 @@ class Points:
             raise InputError("the shards differ in their number of dimensions. Take them all from one embedder.")
 
     @classmethod
-    def of(cls, points: "np.ndarray | Points") -> "Points":
+    def of(cls, points: np.ndarray | Points) -> Points:
         return points if isinstance(points, Points) else cls([points])
 
     def __len__(self) -> int:
@@ -102,7 +100,7 @@ class Points:
         """The points with these rising numbers."""
         return _read(list(self._pieces(numbers)), frame)
 
-    def stream(
+    def stream[T](
         self, function: Callable[..., T], common: tuple[Any, ...], frame: Frame, pool: Pool, label: str, *by_row: Any
     ) -> Iterator[tuple[slice, T]]:
         """Yield each block, and `function(*common, its points, *(array[block] for array in by_row))`.
@@ -150,5 +148,7 @@ def _read(pieces: list[Piece], frame: Frame) -> np.ndarray:
     return out
 
 
-def _on_block(function: Callable[..., T], common: tuple[Any, ...], frame: Frame, pieces: list[Piece], *rest: Any) -> T:
+def _on_block[T](
+    function: Callable[..., T], common: tuple[Any, ...], frame: Frame, pieces: list[Piece], *rest: Any
+) -> T:
     return function(*common, _read(pieces, frame), *rest)

@@ -19,7 +19,7 @@ class Blocks(NamedTuple):
     columns: np.ndarray
     column_distances: np.ndarray
 
-    def narrowed(self, window: int) -> "Blocks":
+    def narrowed(self, window: int) -> Blocks:
         return Blocks(*(np.ascontiguousarray(array[:, :window]) for array in self))
 
 

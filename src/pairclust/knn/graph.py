@@ -22,12 +22,12 @@ class Graph(NamedTuple):
     similarities: np.ndarray  # N x k, float32
     recall: float  # recall@10 on a sample; 1 for an exact search
 
-    def cut(self, k: int) -> "Graph":
+    def cut(self, k: int) -> Graph:
         """The graph of the first `k` neighbours."""
         ids, similarities = self.ids[:, :k], self.similarities[:, :k]
         return Graph(np.ascontiguousarray(ids, np.int32), np.ascontiguousarray(similarities, np.float32), self.recall)
 
-    def checked(self, count: int, k: int) -> "Graph":
+    def checked(self, count: int, k: int) -> Graph:
         """`cut`, for a graph from elsewhere that should be of `count` faces."""
         k = min(k, count - 1)
         if self.ids.ndim != 2 or self.ids.shape != self.similarities.shape or len(self.ids) != count:

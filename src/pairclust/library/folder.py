@@ -23,7 +23,7 @@ def _format(folder: Path) -> int | None:
     try:
         about = json.loads((folder / MARKER).read_bytes())
         return int(about["format"]) if about["kind"] == "pairclust library" else None
-    except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError):
+    except FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError:
         return None
 
 

@@ -55,7 +55,7 @@ class Library:
         *,
         names: bool = False,
         embedder: str | None = None,
-        model: "Model | None" = None,
+        model: Model | None = None,
         search: Search = Search(),
         compute: Compute = Compute(),
     ) -> Added:
@@ -73,7 +73,7 @@ class Library:
         with self._changing() as roll:
             return adding.add(roll, faces, codes, names, embedder, model, search, compute)
 
-    def rebuild(self, model: "Model | None" = None, search: Search = Search(), compute: Compute = Compute()) -> None:
+    def rebuild(self, model: Model | None = None, search: Search = Search(), compute: Compute = Compute()) -> None:
         """Cluster everything again, with `model` from now on if one is given."""
         from pairclust.library import adding
 

@@ -15,7 +15,7 @@ class Census:
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return self.counts[places] * (self.keys[places] == keys)
 
-    def overlap(self, other: "Census", pairs: np.ndarray, distinct: bool = False) -> np.ndarray:
+    def overlap(self, other: Census, pairs: np.ndarray, distinct: bool = False) -> np.ndarray:
         """For each pair of one of our groups and one of `other`'s, the pairs of their faces that have equal values.
 
         With `distinct`, the number of values that both have. The cost is that of listing our side of each pair.

@@ -33,7 +33,7 @@ class Examples:
         return {"method": np.array(self.method), **self.arrays}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> "Examples":
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Examples:
         return cls(cast(Method, str(arrays["method"])), {name: arrays[name] for name in arrays if name != "method"})
 
 

@@ -28,7 +28,7 @@ class Recipe:
     weight_decay: float
     momentum: float = Training.momentum
 
-    def overridden(self, training: Training) -> "Recipe":
+    def overridden(self, training: Training) -> Recipe:
         """This recipe with whatever the user has set."""
         given = {field.name: getattr(training, field.name, None) for field in fields(self)}
         return replace(self, **{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]

@@ -41,7 +41,7 @@ class Model:
         return safetensors.numpy.save(tensors, {"pairclust": json.dumps(about)})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Model":
+    def from_bytes(cls, data: bytes) -> Model:
         try:
             tensors = safetensors.numpy.load(data)
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])

@@ -78,5 +78,5 @@ def _read(path: Path) -> Iterable[Entry]:
     for line in path.read_bytes().splitlines() if path.is_file() else ():
         try:
             yield Entry(*json.loads(line))
-        except (ValueError, TypeError):  # a line that a kill or a full disk cut short
+        except ValueError, TypeError:  # a line that a kill or a full disk cut short
             continue

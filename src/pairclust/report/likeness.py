@@ -103,7 +103,7 @@ def _ranked(graph: Graph, trust: np.ndarray) -> list[Pair]:
     close = np.flatnonzero((likeness >= _LEAST_LIKENESS) & (high > 0))
     close = close[np.unique(larger[close] * count + smaller[close], return_index=True)[1]]
     close = close[np.argsort(-likeness[close], kind="stable")]
-    return list(map(Pair, larger[close].tolist(), smaller[close].tolist(), likeness[close].tolist()))
+    return list(map(Pair, larger[close].tolist(), smaller[close].tolist(), likeness[close].tolist(), strict=True))
 
 
 class _Apart:

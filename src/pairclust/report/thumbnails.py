@@ -41,7 +41,7 @@ def _of_photo(path: str, boxes: np.ndarray, ids: list[object]) -> list[bytes | N
         photo = identify(data)
         with decoding():
             image = decode(data, SIDE / max(_MARGIN * boxes[:, 2:].max(axis=1).min(), SIDE))
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         return [None] * len(boxes)
     return [_crop(image, box) if still_shows(photo, face, box) else None for face, box in zip(ids, boxes, strict=True)]
 

@@ -2,17 +2,15 @@
 
 from dataclasses import field
 from math import inf
-from typing import TypeVar, get_args
+from typing import get_args
 
 from pairclust.errors import InputError
-
-T = TypeVar("T")
 
 MAX_SEED = 2**32 - 1
 SEED_HELP = "The same input and seed give the same output."
 
 
-def setting(default: T, help: str) -> T:
+def setting[T](default: T, help: str) -> T:
     """A dataclass field. The command line offers it as an option, with this help."""
     return field(default=default, metadata={"help": help})
 
