@@ -49,7 +49,7 @@ def generate(
     room, kindred = lengths(people, 1, p.crowding / 2), np.arange(people)
     centres, left = draw(people) * room, np.ones((people, 1), np.float32)
     for count in people // 5 + 1, int(people**0.5) + 4, 6:
-        kindred = deal(kindred.max() + 1, count, 0.8)[kindred]
+        kindred = deal(int(kindred.max()) + 1, count, 0.8)[kindred]
         # An embedder tells some kindreds' people apart less well, and sets those kindreds far from the rest.
         least = np.zeros((count, 1), np.float32)
         np.maximum.at(least, kindred, MOST_CROWDED / left)
@@ -66,7 +66,7 @@ def generate(
 
     owners = np.sort(np.r_[np.arange(min(people, faces)), deal(max(faces - people, 0), people, p.size_spread)])
     looks = 1 + rng.poisson(np.log1p(np.bincount(owners, minlength=people)) / 2)
-    first, total = np.cumsum(looks) - looks, looks.sum()
+    first, total = np.cumsum(looks) - looks, int(looks.sum())
     fashions = draw(4)[rng.integers(4, size=total)] * lengths(total, p.fashion, 0.3)
     fashions[first] = 0
     care, blur, sways = room / room.mean() * lengths(people, 1, p.care), draw(3), draw(1009) / 3**0.5

@@ -101,7 +101,7 @@ def _validate(model: Model, people: Labelled, training: Training, pool: Pool) ->
     faces = face_features(codes, people.graph.checked(len(codes), model.k), training.features, pool)
     said, same = classify(faces, people.embeddings.shape[1], model.layers, pairs, pool) > 0, targets[:, 0] > 0
     return {
-        "pair_precision": float((said & same).sum() / max(said.sum(), 1)),
+        "pair_precision": float((said & same).sum() / max(int(said.sum()), 1)),
         "pair_recall": float(said[same].mean()),
         "pair_accuracy": float((said == same).mean()),
     }

@@ -56,7 +56,7 @@ def imagined(rng: np.random.Generator) -> Source:
         repeats=texture * rng.uniform(0, 0.15),
         size_spread=max(rng.uniform(-0.3, 2.6), 0),
     )
-    people = round(LARGEST / log_uniform(1.5, rng.choice([30, 30, 30, 250, 1000]), rng))
+    people = round(LARGEST / log_uniform(1.5, int(rng.choice([30, 30, 30, 250, 1000])), rng))
     embeddings, labels = generate(LARGEST, people, dim, int(rng.integers(2**31)), population)
     if people >= 20:  # whether the embedder has a mean is left to the worlds
         embeddings -= embeddings[np.unique(labels, return_index=True)[1]].mean(axis=0)

@@ -58,7 +58,7 @@ def _draw(source: Source, keep: np.ndarray, largest: int, disguised: bool, rng: 
         # Strangers who share a large mean look just like one person, unless there are clusters, or many faces.
         clustered = (keep > 1).sum() >= 8 or (keep >= 5).sum() >= 4
         shift = clustered or ((keep > 0).sum() >= 200 and rng.random() < 0.25)
-        faces = _disguise(faces, len(strangers), shift, rng)
+        faces = _disguise(faces, len(strangers), bool(shift), rng)
     faces, others = faces[: len(labels)], faces[len(labels) :]
     distance = float(np.mean((1 - others @ others.T)[np.triu_indices(len(others), 1)]))
     if disguised and rng.random() < 0.12:
@@ -83,7 +83,7 @@ def _crowd(sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _family(sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One person or a few, with or without passers-by."""
-    count = min(rng.choice([1, 1, 1, 2, 2, 3, 4, 6, 9]), len(sizes))
+    count = min(int(rng.choice([1, 1, 1, 2, 2, 3, 4, 6, 9])), len(sizes))
     keep = (rng.random(len(sizes)) < (log_uniform(1, 300, rng) / len(sizes) if rng.random() < 0.4 else 0)).astype(int)
     family = rng.choice(len(sizes), count, replace=False, p=sizes**1.5 / (sizes**1.5).sum())
     keep[family] = sizes[family] if rng.random() < 0.6 else np.ceil(sizes[family] ** rng.uniform(0.2, 1, count))
