@@ -58,7 +58,7 @@ def test_without_the_extra_files_load_and_photos_get_one_message(tmp_path):
     np.save(tmp_path / "faces.npy", np.eye(3))
     script = """
 import sys
-sys.modules.update(cv2=None, PIL=None, pi_heif=None, huggingface_hub=None, onnxruntime=None)
+sys.modules.update(cv2=None, PIL=None, pillow_heif=None, huggingface_hub=None, onnxruntime=None)
 from pairclust.cli import main
 from pairclust.inputs import load_faces
 print(len(load_faces("faces.npy")))

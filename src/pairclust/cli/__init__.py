@@ -14,7 +14,7 @@ from pairclust.cli.knn import knn
 from pairclust.cli.options import with_settings
 from pairclust.cli.pretrain import pretrain
 from pairclust.cli.report import report
-from pairclust.cli.shell import new_app, run
+from pairclust.cli.shell import new_app, run, unwinding_on_termination
 from pairclust.cli.train import train
 
 app = new_app()
@@ -39,4 +39,5 @@ def _group(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    run(app, "pairclust", arguments)
+    with unwinding_on_termination():
+        run(app, "pairclust", arguments)

@@ -1,6 +1,9 @@
 """How a set of commands meets the terminal: plain help, progress bars, and one line for bad input."""
 
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -27,3 +30,13 @@ def run(app: typer.Typer, name: str, arguments: list[str] | None = None) -> None
     except (InputError, MemoryError) as error:
         print(f"Error: {str(error) or 'Out of memory.'}", file=sys.stderr)
         sys.exit(1)
+
+
+@contextmanager
+def unwinding_on_termination() -> Iterator[None]:
+    """Let `kill` end the block as Ctrl-C does, so that drafts and scratch folders are removed."""
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from pairclust.compute.dask_pool import open_dask_pool
-from pairclust.compute.device import resolve_device
+from pairclust.compute.device import gpu_memory_explained, resolve_device
 from pairclust.compute.pool import Pool
 from pairclust.settings import Compute
 
@@ -18,7 +18,7 @@ def usable_cores() -> int:
 def open_pool(compute: Compute) -> Iterator[Pool]:
     device = "auto" if compute.scheduler and compute.device == "cuda" else compute.device  # the workers have the GPUs
     local = Pool(compute.threads or usable_cores(), resolve_device(device), device != "cpu")
-    with ExitStack() as stack:
+    with gpu_memory_explained(), ExitStack() as stack:
         # The pool supplies the threads, and BLAS threads inside each would only fight for the same cores.
         with suppress(ImportError):  # a bare GPU host may lack this package, and then only loses speed
             from threadpoolctl import threadpool_limits

@@ -1,6 +1,7 @@
 """What has been embedded already, in one private SQLite file."""
 
 import hashlib
+import logging
 import os
 import sqlite3
 import time
@@ -36,7 +37,12 @@ _OF_PHOTO = "id BETWEEN ?1 || '-' AND ?1 || '.'"
 
 def cache_folder() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "pairclust")
-    return Path(os.environ.get(VARIABLE) or default).expanduser()
+    return Path(os.path.expanduser(os.environ.get(VARIABLE) or default))  # noqa: PTH111  (it needs no home folder)
+
+
+def home_folder() -> Path:
+    """Unlike `Path.home`, it does not raise for a user who has none."""
+    return Path(os.path.expanduser("~")).resolve()  # noqa: PTH111
 
 
 def forget_faces(ids: Iterable[object]) -> int:
@@ -61,15 +67,26 @@ def are_forgotten(ids: np.ndarray) -> np.ndarray:
     return np.array([face in forgotten for face in ids.tolist()], bool)
 
 
-@contextmanager
-def _database() -> Iterator[sqlite3.Connection]:
-    path = cache_folder() / "faces.sqlite"
+def _created(path: Path) -> Path | str:
+    """A user with no home folder to write in gets a temporary database, which SQLite calls by the empty name."""
     try:
+        if path.parts[0] == "~":
+            raise OSError(0, "there is no home folder")
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         if not path.exists():  # closing a file that SQLite has open in this process would drop its locks
             path.touch(0o600)
     except OSError as error:
-        raise FileError(f"{path}: cannot create the cache ({error.strerror}). Set {VARIABLE} to a folder.") from None
+        message = f"{path}: cannot create the cache ({error.strerror}). Set {VARIABLE} to a folder"
+        if os.environ.get(VARIABLE):
+            raise FileError(f"{message}.") from None
+        logging.getLogger(__name__).warning("%s, or each run embeds every photo again.", message)
+        return ""
+    return path
+
+
+@contextmanager
+def _database() -> Iterator[sqlite3.Connection]:
+    path = _created(cache_folder() / "faces.sqlite")
     try:
         with closing(sqlite3.connect(path, PATIENCE, isolation_level="IMMEDIATE")) as database:
             database.executescript(_SCHEMA)
@@ -84,7 +101,7 @@ def _database() -> Iterator[sqlite3.Connection]:
 def open_cache(recipe: str, photos: Path) -> Iterator[Cache]:
     folder, photos = cache_folder().resolve(), photos.resolve()
     # Photo folders get synced and shared. A home folder is not one, though it may be searched for photos.
-    if folder.is_relative_to(photos) and not Path.home().resolve().is_relative_to(photos):
+    if folder.is_relative_to(photos) and not home_folder().is_relative_to(photos):
         raise InputError(f"the cache {folder} would be among the photos. Set {VARIABLE} to a folder elsewhere.")
     with _database() as database:
         cache = Cache(database, recipe)

@@ -16,6 +16,10 @@ class Default(NamedTuple):
     repository: str
     file: str
 
+    @property
+    def address(self) -> str:
+        return f"https://huggingface.co/{self.repository}/resolve/main/{self.file}"
+
 
 YUNET = Default("yunet", "opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx")
 SFACE = Default("sface", "opencv/face_recognition_sface", "face_recognition_sface_2021dec.onnx")
@@ -23,7 +27,7 @@ SFACE = Default("sface", "opencv/face_recognition_sface", "face_recognition_sfac
 
 def face_model(model: Default, folder: str | None) -> Path:
     if folder is None:
-        both = " and ".join(f"{each.file} from {each.repository}" for each in (YUNET, SFACE))
+        both = " and ".join(each.address for each in (YUNET, SFACE))
         return fetch(model.repository, model.file, f"download {both} into one folder, and name it (--face-models)")
     with about(folder):
         files = sorted(file for file in Path(folder).expanduser().iterdir() if file.suffix.lower() == ".onnx")
@@ -32,7 +36,7 @@ def face_model(model: Default, folder: str | None) -> Path:
         if len(files) != 1:
             raise InputError(
                 f"{len(files) or 'no'} .onnx files have `{model.name}` in their name, and one must."
-                f" Put {model.file} there, from {model.repository} on Hugging Face."
+                f" Put {model.address} there."
             )
     return files[0]
 
@@ -55,5 +59,5 @@ def fetch(repository: str, file: str, remedy: str) -> Path:
     except Exception as error:  # the client's errors, and its HTTP library's, share no base class
         cause = str(error.__cause__ or error).strip().partition("\n")[0].partition(" (Request ID")[0].rstrip(".")
         raise InputError(
-            f"cannot fetch {file} from {repository} on Hugging Face ({cause}). Try again, or {remedy}."
+            f"cannot fetch {repository} from Hugging Face ({cause[:150]}). Try again, or {remedy}."
         ) from None

@@ -14,8 +14,8 @@ from pairclust.errors import InputError
 from pairclust.formats.files import AnyPath, about
 
 with needs_extra("photos"):
-    from pi_heif import HeifImageFile
     from PIL import Image, ImageFile
+    from pillow_heif import HeifImageFile
 
 MAX_PIXELS = 256_000_000  # the largest phone cameras give 200 million
 MAX_BYTES = 2**30

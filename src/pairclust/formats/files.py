@@ -1,8 +1,10 @@
 """What every reader and writer shares: messages that name the file, and outputs that appear whole."""
 
 import os
+import sys
+import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -90,13 +92,35 @@ def whole_file(path: AnyPath) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{os.urandom(6).hex()}.part")
     # A result that its owner has made private stays private when it is written again.
     mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
+    _remove_abandoned_drafts(target.parent)
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            with suppress(OSError):  # some network disks have no locks
+                _lock(file)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+            if sys.platform == "win32":
+                file.close()
+            draft.replace(target)
     except OSError as error:
         raise FileError(f"{path}: cannot write the file ({error.strerror or error}).") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A draft is locked for as long as its writer lives. One that has only just been made may not be locked yet."""
+    for draft in filter(Path.is_file, folder.glob(f".{'[0-9a-f]' * 12}.part")):
+        with suppress(OSError):
+            if (status := draft.stat()).st_size or time.time() - status.st_mtime > 1:
+                with draft.open("rb") as file:
+                    _lock(file)
+                draft.unlink()
+
+
+def _lock(file: BinaryIO) -> None:
+    if sys.platform != "win32":  # where an open file cannot be removed anyway
+        import fcntl
+
+        fcntl.flock(file, (fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH) | fcntl.LOCK_NB)

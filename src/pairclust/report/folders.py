@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pairclust.embed.cache import home_folder
 from pairclust.errors import InputError
 from pairclust.report.naming import Names, folded, safe_name
 from pairclust.report.people import People
@@ -75,6 +76,6 @@ def _trees(homes: set[Path]) -> list[Path]:
     top, below = Path(*shared), defaultdict(set)
     for home in homes - {top}:
         below[Path(*home.parts[: len(shared) + 1])].add(home)
-    if Path.home().resolve().is_relative_to(top) or (top not in homes and all(map(os.path.ismount, below))):
+    if home_folder().is_relative_to(top) or (top not in homes and all(map(os.path.ismount, below))):
         return [tree for some in below.values() for tree in _trees(some)]
     return [top]

@@ -1,9 +1,11 @@
 """The map: a disc for each cluster, placed beside its nearest clusters by t-SNE and then eased apart."""
 
-import numba
+from functools import partial
+
 import numpy as np
 
 from pairclust.compute import Pool, kernel
+from pairclust.compute.jit import compiled
 from pairclust.knn import Graph
 from pairclust.knn.codes import decode
 from pairclust.report.likeness import nearest_centres
@@ -48,7 +50,7 @@ def _affinities(graph: Graph) -> np.ndarray:
     return (weights / weights.sum(axis=1, keepdims=True) / len(weights)).astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@partial(compiled, fastmath=True, error_model="numpy")
 def _repel(x: np.ndarray, y: np.ndarray, push: np.ndarray) -> float:
     """Write each point's push from all others, and return the sum of the Student kernel over all pairs."""
     total, one = 0.0, np.float32(1)
