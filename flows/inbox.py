@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 
 from flows import store
@@ -11,14 +12,13 @@ from flows.params import Inbox, Params
 from flows.private import keep_out_of_git
 from flows.stage import Figures, in_words, note
 from pairclust.cli.printing import print_figures
+from pairclust.embed import embed_photos
 from pairclust.errors import InputError
-from pairclust.formats import Faces
-from pairclust.formats.files import TABLE_SUFFIXES
-from pairclust.inputs import load_input
+from pairclust.formats import Faces, read_faces, reading
+from pairclust.formats.files import format_of
 from pairclust.library import Library
 
-# Not .json, which is what photo tools keep beside each photo.
-SUFFIXES = {".npy", ".npz", ".bin", ".fvecs", *TABLE_SUFFIXES} - {".json"}
+SUFFIXES = {*reading.SUFFIXES} - {*reading.NOTE_SUFFIXES}  # photo tools keep notes beside each photo
 TAKEN = "inbox.json"  # in the library, so that a new or a restored library takes the files again
 
 
@@ -39,9 +39,10 @@ def inbox(params: Params, folder: str = "", library: str = "") -> Figures:
     waiting = {stamp: file for stamp, file in files.items() if stamp not in taken}
     for stamp, path in {"": source, **waiting}.items():
         try:
-            faces, found = load_input(
-                path, None, given.reading, given.embedding, params.compute, expected=target.embedder, allow_empty=True
-            )
+            found = None
+            if path.is_dir():  # for its photos alone: its files of embeddings come one by one
+                found = embed_photos(path, given.embedding, params.compute, expected=target.embedder, allow_empty=True)
+            faces = found.faces if found else read_faces(path, **asdict(given.reading))
             if found and (found.photos or found.skipped):
                 counts.update(photos=found.photos, photos_embedded=found.embedded, photos_skipped=len(found.skipped))
             if len(faces):
@@ -61,7 +62,7 @@ def inbox(params: Params, folder: str = "", library: str = "") -> Figures:
 
 
 def _embedding_files(folder: Path, library: Path) -> list[Path]:
-    files = [file for file in files_in(folder) if file.suffix.lower() in SUFFIXES]
+    files = [file for file in files_in(folder) if format_of(file) in SUFFIXES]
     return [file for file in files if not file.resolve().is_relative_to(library.resolve())]
 
 
@@ -71,7 +72,7 @@ def _stamp(file: Path) -> str:
 
 
 def _add(library: Library, faces: Faces, params: Params, counts: Counter[str]) -> None:
-    names = bool(faces.places) and params.inbox.embedding.folder_labels and faces.labelled
+    names = bool(faces.places and faces.embedder) and params.inbox.embedding.folder_labels and faces.labelled
     embedder = None if faces.embedder else params.inbox.embedder
     added = library.add(faces, names=names, embedder=embedder, search=params.knn, compute=params.compute)
     counts.update(added=added.added, known=added.known)

@@ -30,7 +30,7 @@ LABELS, CONFIDENCE = np.array([12, -1, 5]), np.array([1, 0.25, 0.5], np.float32)
 
 
 def assert_same(found, expected):
-    for name in vars(expected).keys() - {"sources"}:
+    for name in vars(expected).keys() - {"sources", "columns"}:
         np.testing.assert_equal(getattr(found, name), getattr(expected, name), name)
 
 

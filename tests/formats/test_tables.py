@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pairclust import InputError, read_faces
-from pairclust.formats import delimited, json_lines, write_faces
+from pairclust.formats import delimited, documents, write_faces
 from pairclust.formats.codes import decode_names
 from pairclust.formats.gaps import all_ids
 from pairclust.formats.labels import read_labels
@@ -155,7 +155,7 @@ def test_json_lines_may_differ_in_keys_and_types(tmp_path):
 
 @pytest.mark.parametrize("name", ["index.csv", "numpy.csv", "lines.jsonl"])
 def test_a_file_of_many_blocks(tmp_path, monkeypatch, name):
-    for module in (delimited, json_lines):
+    for module in (delimited, documents):
         monkeypatch.setattr(module, "_BLOCK", 2**12)
     rows, frame = random_rows(300), pd.DataFrame({"id": range(300)})
     WRITERS[name](frame, list(rows), tmp_path / name)

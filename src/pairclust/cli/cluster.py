@@ -20,6 +20,9 @@ def cluster(
     graph: Annotated[
         Path | None, typer.Option(help="Skip the search: a graph from `pairclust knn`, learn-to-cluster or FaceMap.")
     ] = None,
+    keep_columns: Annotated[
+        bool, typer.Option("--keep-columns", help="Also write the input's other columns, but not its embeddings.")
+    ] = False,
     *,
     linking: Linking,
     reading: Reading,
@@ -34,9 +37,10 @@ def cluster(
     from pairclust.inputs import load_faces
 
     # Whatever can be refused is refused first, since embedding photos may take hours.
-    formats.check_output(out, [source, graph, Path(model) if model else None], formats.CLUSTER_SUFFIXES)
+    suffixes = [suffix for suffix in formats.CLUSTER_SUFFIXES if suffix != ".txt" or not keep_columns]
+    formats.check_output(out, [source, graph, Path(model) if model else None], suffixes)
     classifier = formats.read_model(model) if model else link.bundled_model()
-    faces = load_faces(source, None, reading, embedding, compute)
+    faces = load_faces(source, None, reading, embedding, compute, keep_columns)
     formats.check_output(out, faces.sources)
     neighbours = formats.read_graph(graph, faces.embeddings, classifier.k) if graph else None
     with formats.about(source):
@@ -51,6 +55,7 @@ def cluster(
         )
     # The ids of faces found in photos would mean nothing to the user on their own.
     places = faces.places if holds_photos(source) else None
-    formats.write_clusters(out, labels, confidence, faces.ids, gaps=faces.gaps, places=places)
+    others = faces.columns if keep_columns else None
+    formats.write_clusters(out, labels, confidence, faces.ids, gaps=faces.gaps, places=places, others=others)
     measured = {} if isnan(recall) else {"recall@10": recall}
     print_figures({**metrics.describe(with_gaps(labels, faces.gaps, -1)), **measured, "written": str(out)})

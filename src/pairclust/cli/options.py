@@ -9,7 +9,9 @@ from typing import Annotated, Any, get_origin
 
 import typer
 
-_INPUTS = "A folder of photos, or embeddings: .npy, .npz, .parquet, .csv, .tsv, .jsonl, .bin or .fvecs."
+_INPUTS = (
+    "A folder of photos, or embeddings: .npy, .npz, .parquet, .csv, .json, .safetensors, .bin or a folder of such."
+)
 Input = Annotated[Path, typer.Argument(metavar="INPUT", help=_INPUTS, show_default=False)]
 LabelFile = Annotated[
     Path | None, typer.Option(help="Who each face is: .txt, .meta, .npy, .npz, .csv, .tsv, .jsonl or .parquet.")

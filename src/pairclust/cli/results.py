@@ -34,11 +34,13 @@ class Result(NamedTuple):
 def true_labels(labels: Path, reading: Reading, source: Path, clusters: Clusters) -> tuple[np.ndarray, np.ndarray]:
     """A code for each face of `clusters`, which come from `source`, and the text of each code."""
     from pairclust.formats.labels import read_labels
-    from pairclust.formats.matching import Rows, match
+    from pairclust.formats.matching import Rows, likeness_of_clusters
 
-    given = read_labels(labels, reading=reading)
-    rows = Rows(source, len(clusters.labels), clusters.ids, partial=source.is_dir())
-    return match(given.codes, given.rows, rows), given.names
+    paths = {"path": clusters.places.paths} if clusters.places else {}
+    rows = Rows(
+        source, len(clusters.labels), clusters.ids, source.is_dir(), paths, likeness_of_clusters(clusters.labels)
+    )
+    return read_labels(labels, reading=reading).of(rows)
 
 
 def read_result(source: Path, faces: Path | None, load: Load, embeddings: bool = True) -> Result:

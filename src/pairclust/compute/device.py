@@ -55,7 +55,9 @@ def gpu_memory_explained() -> Iterator[None]:
 def resolve_device(device: str) -> str:
     """Turn `auto` into `cpu` or `cuda`."""
     if device == "cuda" and not has_cuda():
-        raise InputError("PyTorch can use no CUDA device. Install a build of torch for your GPU, or set the device to cpu.")
+        raise InputError(
+            "PyTorch can use no CUDA device. Install a build of torch for your GPU, or set the device to cpu."
+        )
     return "cuda" if device != "cpu" and has_cuda() else "cpu"
 
 

@@ -81,8 +81,7 @@ def embed_photos(
             _report(listing.skipped)
             if allow_empty:
                 return Embedded(_no_faces(root), 0, 0, 0, {}, listing.skipped, listing.others)
-            other = " For embeddings, name one file and not its folder." if listing.others else ""
-            raise InputError(f"there are no photos here. Their names must end in one of {', '.join(SUFFIXES)}.{other}")
+            raise InputError(f"there are no photos here. Their names must end in one of {', '.join(SUFFIXES)}.")
     with open_embedder(embedding, compute, recogniser) as embedder, open_cache(embedder.recipe, root) as cache:
         if expected not in (None, embedder.name):
             raise InputError(

@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pairclust.errors import InputError
-
-SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp"),
-    *(".heic", ".heif", ".hif", ".avif", ".tif", ".tiff", ".bmp"),
-)
+from pairclust.formats.files import about
+from pairclust.formats.places import PHOTO_SUFFIXES as SUFFIXES
+from pairclust.formats.reading import holds_vectors
 
 # Where file servers and desktops keep thumbnails, deleted files and snapshots.
 _SYSTEM = {
@@ -27,7 +25,15 @@ class Listing:
 
 
 def holds_photos(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in SUFFIXES
+    """Whether this is a photo, or any folder but one with embeddings and no photos."""
+    if not path.is_dir():
+        return path.suffix.lower() in SUFFIXES
+    for _, folders, names in path.walk():
+        folders[:] = [name for name in folders if not _hidden(name)]
+        if any(name.lower().endswith(SUFFIXES) and not _hidden(name) for name in names):
+            return True
+    with about(path):
+        return not holds_vectors(path) or bool(list_photos(path).photos)  # some may lie behind a link
 
 
 def list_photos(root: Path) -> Listing:

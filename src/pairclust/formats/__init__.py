@@ -2,7 +2,7 @@
 
 from pairclust.formats.clusters import CLUSTER_SUFFIXES, Clusters, read_clusters, write_clusters
 from pairclust.formats.codes import encode_labels
-from pairclust.formats.faces import Faces, labels_to_learn, read_faces, read_labelled_faces, with_labels
+from pairclust.formats.faces import Faces, as_faces, labels_to_learn, read_faces, read_labelled_faces, with_labels
 from pairclust.formats.files import about, check_output, whole_file
 from pairclust.formats.gaps import Gaps
 from pairclust.formats.graph import read_graph, write_graph
@@ -19,6 +19,7 @@ __all__ = [
     "Gaps",
     "Places",
     "about",
+    "as_faces",
     "check_output",
     "encode_labels",
     "labels_to_learn",

@@ -1,18 +1,28 @@
 """What every reader and writer shares: messages that name the file, and outputs that appear whole."""
 
 import os
+import shlex
 import sys
 import time
-from collections.abc import Collection, Iterable, Iterator
+import zipfile
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 from pairclust.errors import InputError
 
 AnyPath = str | os.PathLike[str]
 
-PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth")
+Source = Callable[[], Any]  # opens a file's bytes as one of Arrow's files
+
+MOST_UNPACKED = 2**32  # bytes
+_PICKLE_LOADERS = dict.fromkeys((".pkl", ".pickle", ".p"), "pandas.read_pickle")
+_PICKLE_LOADERS |= dict.fromkeys((".pt", ".pth"), "torch.load") | {".joblib": "joblib.load"}
+ARCHIVE_SUFFIXES = (".npz", ".safetensors")
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstd", ".zip": None}
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", *JSON_SUFFIXES)
 
@@ -46,18 +56,56 @@ def check_input(path: Path, known: Collection[str]) -> str:
     """The suffix of a file that can be read."""
     if not path.is_file():
         raise InputError("this is a folder. Name a file." if path.is_dir() else "there is no such file.")
-    if path.suffix.lower() in PICKLE_SUFFIXES:
+    if loader := _PICKLE_LOADERS.get(format_of(path)):
+        modules = ", ".join(sorted({"pairclust as p", loader.partition(".")[0]}))
+        loaded = f"{loader}(sys.argv[1]{", 'cpu'" if loader == 'torch.load' else ''})"
         raise InputError(
-            "pickles are refused, because loading one can run code. If you trust it, load it yourself and convert it "
-            "with numpy.savez('faces.npz', embeddings=..., labels=...)."
+            "pickles are refused, because loading one can run code. If you trust it, convert it: python -c "
+            f"\"import sys, {modules}; p.write_faces('faces.npz', {loaded})\" {shlex.quote(str(path))}"
         )
     if not path.stat().st_size:
         raise InputError("the file is empty. Export or copy it again.")
-    return suffix_of(path, known)
+    if format_of(path) not in known:
+        return suffix_of(path, known)
+    if format_of(path) != path.suffix.lower() and format_of(path) not in (".csv", ".tsv", ".txt", *JSON_SUFFIXES):
+        raise InputError("only text can be read while it is compressed. Unpack the file first.")
+    return format_of(path)
+
+
+def format_of(path: Path) -> str:
+    """The suffix in lower case, before any that says how the file is compressed."""
+    return (Path(path.stem) if path.suffix.lower() in _CODECS else path).suffix.lower()
+
+
+def source_of(path: Path) -> Source:
+    """A compressed file is unpacked into memory, since its beginning is read several times."""
+    import pyarrow as pa
+
+    if path.suffix.lower() not in _CODECS:
+        return partial(pa.OSFile, os.fsencode(path))
+    try:
+        with _unpacking(path) as packed, pa.BufferOutputStream() as unpacked:
+            while unpacked.tell() <= MOST_UNPACKED and (block := packed.read(2**24)):
+                unpacked.write(block)
+            size, data = unpacked.tell(), unpacked.getvalue()
+    except Exception as error:  # each codec has its own classes
+        raise InputError(f"the file cannot be unpacked ({str(error)[:100]}). Copy it again, or unpack it.") from None
+    if size > MOST_UNPACKED:
+        raise InputError(f"unpacked, it is beyond the limit of {MOST_UNPACKED // 2**30} GiB. Unpack it first.")
+    return partial(pa.BufferReader, data)
+
+
+def _unpacking(path: Path) -> IO[bytes]:
+    if codec := _CODECS[path.suffix.lower()]:
+        return import_module(f"compression.{codec}").open(path)
+    with zipfile.ZipFile(path) as archive:
+        if len(names := [name for name in archive.namelist() if not name.startswith("__MACOSX/")]) != 1:
+            raise InputError(f"it holds {len(names):,} files, not one")
+        return archive.open(names[0])
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes())
+    return decode(source_of(path)().read() if path.suffix.lower() in _CODECS else path.read_bytes())
 
 
 def decode(text: bytes, first_line: int = 1) -> str:

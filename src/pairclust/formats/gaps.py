@@ -27,8 +27,13 @@ def with_gaps(values: np.ndarray, gaps: Gaps | None, filler: object) -> np.ndarr
     if gaps is None:
         return values
     if values.dtype.kind == "U":  # so that longer fillers are not cut
-        values = values.astype(np.result_type(values, np.asarray(filler, str)))
+        values = values.astype(object)
     return np.insert(values, gaps.rows - np.arange(len(gaps.rows)), np.asarray(filler), axis=0)
+
+
+def blank_of(values: np.ndarray) -> object:
+    """What stands for nothing among `values`."""
+    return {"f": np.nan, "i": -1, "u": 0, "b": False}.get(values.dtype.kind, "")
 
 
 def all_ids(ids: np.ndarray | None, gaps: Gaps | None) -> np.ndarray | None:

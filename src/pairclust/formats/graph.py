@@ -36,7 +36,7 @@ def read_graph(path: AnyPath, embeddings: np.ndarray | None = None, k: int | Non
 
     with about(path):
         check_input(Path(path), [".npz"])
-        arrays = read_npz(Path(path), (), [*Graph._fields, "data"])
+        arrays = read_npz(Path(path), [*Graph._fields, "data"])
         ids, similarities = _cached(arrays.pop("data")) if "data" in arrays else _ours(arrays)
         ids, similarities = _without_self(*_without_padding(ids, similarities))
         if embeddings is not None:

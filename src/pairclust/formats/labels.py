@@ -1,110 +1,125 @@
 """Files that give a person or a cluster for each face."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pairclust.errors import InputError
-from pairclust.formats.archive import read_archive
-from pairclust.formats.arrays import one_a_face, read_npy
-from pairclust.formats.codes import encode_names
-from pairclust.formats.files import TABLE_SUFFIXES, about, check_input, read_text
-from pairclust.formats.gaps import all_ids, with_gaps
-from pairclust.formats.headers import PREDICTED_COLUMNS, TRUE_COLUMNS, plain
-from pairclust.formats.matching import Rows, match
-from pairclust.formats.places import PLACE_COLUMNS
+from pairclust.formats.arrays import read_npy
+from pairclust.formats.codes import as_texts, encode_names, one_a_face
+from pairclust.formats.contents import Contents
+from pairclust.formats.files import ARCHIVE_SUFFIXES, TABLE_SUFFIXES, about, check_input, read_text
+from pairclust.formats.matching import Rows, find_key, likeness_of_clusters, match
 from pairclust.formats.raw import find_meta
+from pairclust.formats.reading import read_contents
+from pairclust.formats.roles import KNOWN, PREDICTED_COLUMNS, TRUE_COLUMNS, declined, listed, plain
 from pairclust.settings import Reading
+
+_FILE_OR_NUMBER = re.compile(r"\d+|\S+\.[a-zA-Z]\w{2,3}")
 
 
 class Labels(NamedTuple):
     codes: np.ndarray
     rows: Rows
     names: np.ndarray  # the text of each code
+    split: Labels | None = None  # a plain list read as `ID LABEL`, which it is if the other file has those ids
+
+    def of(self, target: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """A code for each row of `target`, and the text of each code."""
+        found = self.split if self.split and find_key(self.split.rows, target) else self
+        return match(found.codes, found.rows, target), found.names
 
 
 def read_labels(path: Path, columns: Sequence[str] = TRUE_COLUMNS, reading: Reading = Reading()) -> Labels:
+    def labels(found: Contents) -> Labels:
+        codes, names = encode_names(found.columns[found.roles["labels"]])
+        return Labels(codes, rows_in(path, found)._replace(by_order=declined(reading.id_column)), names)
+
     with about(path):
-        parts = read_label_columns(path, columns, reading)
-        codes, names = encode_names(parts["labels"])
-        return Labels(codes, Rows(path, len(codes), parts.get("ids"), others=parts.get("others", {})), names)
+        found = read_label_columns(path, columns, reading)
+        split = _split(found.columns["line"].tolist()) if list(found.columns) == ["line"] else None
+        return labels(found)._replace(split=split and labels(Contents(split, {"labels": "2"})))
+
+
+def rows_in(path: Path, found: Contents) -> Rows:
+    """The rows of a file that has labels."""
+    others = {name: cells for name, cells in found.columns.items() if name != found.roles["labels"]}
+    others.pop(found.roles.get("ids", ""), None)
+    return Rows(path, len(found.columns[found.roles["labels"]]), found.get("ids"), others=others)
 
 
 def read_for_scoring(predicted: Path, truth: Path, reading: Reading = Reading()) -> tuple[np.ndarray, np.ndarray]:
     """The true person and the cluster of each face in `predicted`. `reading` names the columns of `truth`."""
     clusters, people = read_labels(predicted, PREDICTED_COLUMNS), read_labels(truth, reading=reading)
-    return match(people.codes, people.rows, clusters.rows), clusters.codes
+    return people.of(clusters.rows._replace(likeness=likeness_of_clusters(clusters.codes)))[0], clusters.codes
 
 
-def read_label_columns(
-    path: Path, columns: Sequence[str], reading: Reading = Reading(), extras: Sequence[str] = ()
-) -> Mapping[str, Any]:
-    """`labels` as they are written, and `ids` and any of a table's `extras` if the file has them."""
-    suffix = check_input(path, (".txt", ".meta", ".npy", ".npz", ".bin", *TABLE_SUFFIXES))
-    parts: Mapping[str, Any]
+def read_label_columns(path: Path, columns: Sequence[str], reading: Reading = Reading()) -> Contents:
+    """Contents that have the role `labels`. No embedding is parsed."""
+    suffix = check_input(path, (".txt", ".meta", ".npy", ".bin", *ARCHIVE_SUFFIXES, *TABLE_SUFFIXES))
+    reading = Reading(id_column=reading.id_column, label_column=reading.label_column)
     if suffix == ".bin":
-        parts = _read_meta(path)
-    elif suffix == ".npy":
-        parts = _read_npy(path)
-    elif suffix == ".npz":
-        parts = _read_npz(path)
-    elif suffix in TABLE_SUFFIXES or (suffix == ".txt" and _starts_with_header(path, columns)):
-        from pairclust.formats.tables import read_label_table
-
-        parts = read_label_table(path, columns, reading, extras)
+        if (meta := find_meta(path)) is None:
+            raise InputError("a .bin file holds no labels, and no .meta file goes with it. Name the label file.")
+        with about(meta):
+            return read_label_columns(meta, columns)
+    if suffix == ".npy":
+        if (array := read_npy(path)).ndim == 2 and array.shape[1] > 1 and array.dtype.kind == "f":
+            raise InputError(f"the shape {array.shape} is that of embeddings. Name labels, or a result of `cluster`.")
+        found = Contents({"label": one_a_face(array, "labels")}, {"labels": "label"})
+    elif suffix in (".txt", ".meta") and (listing := _read_lines(path, reading)):
+        found = listing
     else:
-        parts = _read_lines(path)
-    if not len(parts["labels"]):
+        found = read_contents(path, reading, columns, vectors=False)
+    found = found if "labels" in found.roles else _with_unnamed_labels(found, columns)
+    if not len(found.columns[found.roles["labels"]]):
         raise InputError("the file holds no labels.")
-    return parts
+    return found
 
 
-def _read_npy(path: Path) -> dict[str, np.ndarray]:
-    array = read_npy(path)
-    if array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind == "f":
-        raise InputError(
-            f"the shape {array.shape} is that of embeddings, not of one number or text a face. Name a label file, or "
-            "what `pairclust cluster` wrote."
-        )
-    return {"labels": one_a_face(array, "labels")}
-
-
-def _read_lines(path: Path) -> dict[str, np.ndarray]:
+def _read_lines(path: Path, reading: Reading) -> Contents | None:
+    """One label a line, or two columns with spaces between them. None for a table that has a header or separators."""
     lines = [line for line in read_text(path).splitlines() if line.strip()]
-    head = lines[:100_000]
+    cells = re.split(r"[,;|\t]", lines[0]) if lines else []
+    if len(cells) > 1 and (reading.label_column or not KNOWN.isdisjoint(map(plain, cells))):
+        return None
+    if split := _split(lines):
+        if reading.label_column in split:
+            return Contents(split, {"labels": reading.label_column})
+        keys = [name for name, cells in split.items() if _are_ids(cells.tolist())]
+        if len(lines) > 2 and (keys == ["1"] or (keys and "." in split[keys[0]][0] + split[keys[-1]][0])):
+            key = max(keys, key=lambda name: "." in split[name][0])
+            return Contents(split, {"labels": "2" if key == "1" else "1"})
+    return Contents({"line": np.array(lines, object)}, {"labels": "line"})
+
+
+def _split(lines: list[str]) -> dict[str, np.ndarray] | None:
+    """The first word of each line, and the rest, if every line has both."""
     rows = list(
-        takewhile(lambda cells: len(cells) == 2, (re.split(r"[\s,;]+", text.strip(), maxsplit=1) for text in head))
+        takewhile(lambda row: len(row) == 2, (re.split(r"[\s,;]+", text.strip(), maxsplit=1) for text in lines))
     )
-    if len(rows) == len(head) >= 10:
-        firsts, rests = (len(set(cells)) for cells in zip(*rows, strict=True))
-        if firsts == len(rows) > rests:
-            raise InputError("each line seems to hold an id and a label. Save it as a .csv with the header id,label.")
-    return {"labels": np.array(lines, object)}
+    return dict(zip("12", np.array(rows, object).T, strict=True)) if rows and len(rows) == len(lines) else None
 
 
-def _read_meta(path: Path) -> dict[str, np.ndarray]:
-    meta = find_meta(path)
-    if meta is None:
-        raise InputError("a .bin file holds no labels, and no .meta file goes with it. Name the label file.")
-    with about(meta):
-        return _read_lines(meta)
+def _are_ids(cells: list[str]) -> bool:
+    return len(set(cells)) == len(cells) and all(map(_FILE_OR_NUMBER.fullmatch, cells))
 
 
-def _read_npz(path: Path) -> dict[str, Any]:
-    parts = read_archive(path, "labels", skip=["photos", "tracks", *PLACE_COLUMNS])
-    labels, gaps = parts["labels"], parts.get("gaps")
-    return {
-        "labels": with_gaps(labels.astype(object), gaps, "") if gaps else labels,
-        "ids": all_ids(parts.get("ids"), gaps),
-    }
-
-
-def _starts_with_header(path: Path, columns: Sequence[str]) -> bool:
-    """Whether a .txt file is a table, as psql prints them, and not a plain list."""
-    with path.open(encoding="utf-8", errors="replace") as file:
-        cells = file.readline(2**20).translate(str.maketrans(",;|", "\t\t\t")).split("\t")
-    return len(cells) > 1 and not set(map(plain, cells)).isdisjoint(map(plain, columns))
+def _with_unnamed_labels(found: Contents, known: Sequence[str]) -> Contents:
+    """Where no column has a name, the labels are the only column, or the only one whose values repeat."""
+    names = list(found.columns)
+    if all(re.fullmatch(r"\d+|arr_\d+|Unnamed: \d+", name) for name in names):
+        repeating = [name for name, cells in found.columns.items() if len(set(as_texts(cells))) < len(cells)]
+        if len(chosen := names if len(names) == 1 else repeating) == 1:
+            roles = {role: name for role, name in found.roles.items() if name != chosen[0]}
+            return replace(found, roles=roles | {"labels": chosen[0]})
+    other = "name it with --label-column" if known == TRUE_COLUMNS else "run `pairclust cluster` first"
+    raise InputError(
+        f"no header names the labels among {listed(names) or 'its columns'}. Call their column one of "
+        f"{', '.join(known[:4])}, or {other}."
+    )

@@ -10,6 +10,10 @@ import numpy as np
 
 BOX_COLUMNS = ("left", "top", "width", "height")
 PLACE_COLUMNS = ("path", *BOX_COLUMNS, "score")
+PHOTO_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp"),
+    *(".heic", ".heif", ".hif", ".avif", ".tif", ".tiff", ".bmp"),
+)
 _URI = "file://"
 
 
@@ -29,15 +33,29 @@ def place_columns(places: Places | None) -> dict[str, np.ndarray]:
     return dict(zip(PLACE_COLUMNS, (paths, *numbers), strict=True))
 
 
-def places_in(columns: Mapping[str, np.ndarray], file: Path) -> Places | None:
-    """The places, if `columns` has a path and a box. Relative paths start at the folder of `file`."""
-    if not columns.keys() >= {"path", *BOX_COLUMNS}:
+def places_in(parts: Mapping[str, np.ndarray], columns: Mapping[str, np.ndarray], folder: Path) -> Places | None:
+    """The places, from the columns of those roles, or else whole pictures from any column that names existing ones.
+
+    A face that is its whole picture has a box of NaN. Relative paths start at `folder`.
+    """
+    start = str(folder.absolute())
+    boxed = all(name in parts and parts[name].dtype.kind in "iuf" for name in BOX_COLUMNS)
+    paths = parts.get("path") if boxed else None
+    if (
+        paths is None
+        and (paths := next((cells for cells in columns.values() if _has_pictures(cells, start)), None)) is None
+    ):
         return None
-    folder, texts = str(file.absolute().parent), columns["path"].tolist()
-    path_of = {text: _as_path(str(text), folder) for text in set(texts)}
-    boxes = np.stack([columns[name] for name in BOX_COLUMNS], axis=1).astype(np.float32)
-    scores = columns["score"].astype(np.float32) if "score" in columns else np.ones(len(boxes), np.float32)
-    return Places(np.array([path_of[text] for text in texts], object), boxes, scores)
+    texts, scores = paths.tolist(), parts.get("score", paths)
+    path_of = {text: _as_path(str(text), start) for text in set(texts)}
+    boxes = np.stack([parts[name] for name in BOX_COLUMNS], axis=1) if boxed else np.full((len(texts), 4), np.nan)
+    scores = scores.astype(np.float32) if scores.dtype.kind in "iuf" else np.ones(len(texts), np.float32)
+    return Places(np.array([path_of[text] for text in texts], object), boxes.astype(np.float32), scores)
+
+
+def _has_pictures(cells: np.ndarray, folder: str) -> bool:
+    names = (cell for cell in map(str, cells[:50].tolist()) if cell.lower().endswith(PHOTO_SUFFIXES))
+    return any(os.path.isfile(_as_path(name, folder)) for name in names)  # noqa: PTH113
 
 
 def _as_text(path: str | None) -> str:

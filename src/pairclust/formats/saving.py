@@ -1,25 +1,28 @@
 """Faces as a file that `read_faces` reads back whole."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from pairclust.errors import InputError
 from pairclust.formats.arrays import write_npz
-from pairclust.formats.codes import decode_names
-from pairclust.formats.faces import Faces
+from pairclust.formats.codes import decode_names, text_column
+from pairclust.formats.faces import Faces, as_faces
 from pairclust.formats.files import AnyPath, about, suffix_of, whole_file
-from pairclust.formats.gaps import all_ids, with_gaps
+from pairclust.formats.gaps import all_ids, blank_of, with_gaps
 from pairclust.formats.places import place_columns
 
 FACE_SUFFIXES = (".parquet", ".npz")
+_MOST_PADDED = 2**28  # characters, at four bytes each
 _GROUP = 2**23  # numbers in a row group, which is what writing and reading hold in memory at once
 
 
-def write_faces(path: AnyPath, faces: Faces) -> None:
-    """Write .parquet or .npz, with the ids, labels, photos, tracks, places, embedder and gaps."""
+def write_faces(path: AnyPath, faces: Faces | Any) -> None:
+    """Write .parquet or .npz, with the ids, labels, photos, tracks, places, embedder and gaps, of any `as_faces`."""
     with about(path):
         suffix = suffix_of(Path(path), FACE_SUFFIXES)
-    (_write_npz if suffix == ".npz" else _write_parquet)(path, faces)
+    (_write_npz if suffix == ".npz" else _write_parquet)(path, as_faces(faces))
 
 
 def _details(faces: Faces, label: str, photo: str, track: str) -> dict[str, np.ndarray]:
@@ -46,7 +49,13 @@ def _write_npz(path: AnyPath, faces: Faces) -> None:
 
 
 def _unpickled(values: np.ndarray) -> np.ndarray:
-    return np.array(values.tolist(), str) if values.dtype.kind in "OT" else values
+    if values.dtype.kind not in "OT":
+        return values
+    if (texts := text_column(list(map(str, values.tolist())))).dtype == object:
+        longest = max(map(len, texts))
+        if longest * len(texts) > _MOST_PADDED:
+            raise InputError(f"an .npz would pad {len(texts):,} texts to {longest:,} characters each. Write .parquet.")
+    return texts.astype(str)
 
 
 def _write_parquet(path: AnyPath, faces: Faces) -> None:
@@ -54,13 +63,12 @@ def _write_parquet(path: AnyPath, faces: Faces) -> None:
     from pyarrow import parquet
 
     from pairclust.formats.columns import to_arrow
-    from pairclust.formats.parquet import EMBEDDER_KEY
+    from pairclust.formats.tables import EMBEDDER_KEY
 
     ids, dim = all_ids(faces.ids, faces.gaps), faces.embeddings.shape[1]
     columns = {} if ids is None else {"id": to_arrow(ids, exact=True)}
     for name, values in _details(faces, "label", "photo", "track").items():
-        filler = {"f": np.nan, "i": -1}.get(values.dtype.kind, "")
-        columns[name] = to_arrow(with_gaps(values, faces.gaps, filler), exact=True)
+        columns[name] = to_arrow(with_gaps(values, faces.gaps, blank_of(values)), exact=True)
     starts = np.cumsum(np.append(0, with_gaps(np.ones(len(faces), int), faces.gaps, 0)))  # each row's first face
     schema = pa.schema(
         {**{name: column.type for name, column in columns.items()}, "embedding": pa.list_(pa.float32())},

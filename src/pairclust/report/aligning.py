@@ -22,5 +22,5 @@ def aligned(faces: Faces, ids: np.ndarray | None, places: Places | None) -> Face
         places = Places(*(pick(column, rows, filler) for column, filler in zip(faces.places, old, strict=True)))
     coded = (faces.labels, faces.photos, faces.tracks)
     labels, photos, tracks = (None if codes is None else pick(codes, rows, -1) for codes in coded)
-    kept = replace(faces, embeddings=pick(faces.embeddings, rows, 0), ids=ids, places=places, gaps=None)
+    kept = replace(faces, embeddings=pick(faces.embeddings, rows, 0), ids=ids, places=places, gaps=None, columns=None)
     return replace(kept, labels=labels, photos=photos, tracks=tracks)
