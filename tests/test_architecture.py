@@ -6,7 +6,19 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[1] / "src" / "pairclust"
 BASE = ["errors", "progress", "settings"]
 NUMERICS = ["metrics", "synthetic", "compute", "knn", "iqmeans", "link"]
-RISING = [*BASE, *NUMERICS, "mlflow_store", "formats", "embed", "inputs", "report", "library", "estimator", "cli"]
+RISING = [
+    *BASE,
+    *NUMERICS,
+    "mlflow_store",
+    "formats",
+    "embed",
+    "inputs",
+    "report",
+    "library",
+    "api",
+    "estimator",
+    "cli",
+]
 
 
 def imports_of(package):

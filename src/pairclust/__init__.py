@@ -7,14 +7,14 @@ from pairclust.errors import InputError
 from pairclust.settings import Compute, Embedding, Linking, Mining, Quantising, Reading, Search, Training
 
 if TYPE_CHECKING:
+    from pairclust.api import Clustering, build_graph, cluster, evaluate, learn
     from pairclust.embed import embed_photos, forget_faces
     from pairclust.estimator import IQMeans, PairClust
     from pairclust.formats import Faces, encode_labels, read_faces, read_model, write_clusters, write_faces, write_model
     from pairclust.formats.points import read_points
-    from pairclust.knn import Graph, build_graph
+    from pairclust.knn import Graph
     from pairclust.library import Library
-    from pairclust.link import Clustering, Model, Trained, cluster, learn
-    from pairclust.metrics import evaluate
+    from pairclust.link import Model, Trained
     from pairclust.report import export_photos, write_report
 
 __all__ = [
@@ -53,7 +53,7 @@ __all__ = [
 ]
 
 # Imported on first use, lightest first: Numba and scikit-learn take longer to load than a small job takes to run.
-_HOMES = ("metrics", "formats", "knn", "link", "embed", "formats.points", "report", "library", "estimator")
+_HOMES = ("formats", "api", "knn", "link", "embed", "formats.points", "report", "library", "estimator")
 
 
 def __getattr__(name: str) -> Any:

@@ -2,19 +2,26 @@
 
 from dataclasses import fields
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from pairclust.api import cluster, gaps_in
 from pairclust.errors import InputError
-from pairclust.formats import Faces, encode_labels, read_model
+from pairclust.formats import as_faces
 from pairclust.formats.files import AnyPath
+from pairclust.formats.gaps import Gaps, with_gaps
 from pairclust.iqmeans import Points, iqmeans, predict
-from pairclust.link import Model, cluster
+from pairclust.link import Model
 from pairclust.settings import Backend, Compute, Device, Linking, Quantising, Search
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Settings = TypeVar("Settings", Linking, Search, Quantising, Compute)
 
 
 class PairClust(ClusterMixin, BaseEstimator):
@@ -64,25 +71,20 @@ class PairClust(ClusterMixin, BaseEstimator):
         _keep(self, locals())
 
     def fit(self, X: ArrayLike, y: Any = None, photos: ArrayLike | None = None) -> Self:
-        """Cluster `X`, of shape (n_faces, n_dimensions). `y` is ignored.
+        """Cluster `X`: an array or tensor of shape (n_faces, n_dimensions), a DataFrame or `Faces`. `y` is ignored.
 
         `photos` may name each face's photo, by number or text. Two faces of one photo are then kept apart unless the
         evidence is overwhelming.
         """
-        embeddings = _matrix(self, X, "read_faces(path).embeddings")
-        codes = None if photos is None else encode_labels(photos)
-        if codes is not None and len(codes) != len(embeddings):
-            raise InputError(f"there are {len(codes):,} photos for {len(embeddings):,} faces. Give one a face.")
-        model = self.model if self.model is None or isinstance(self.model, Model) else read_model(self.model)
-        self.labels_, self.confidence_, self.recall_ = cluster(
-            embeddings,
-            model,
-            photos=codes,
-            linking=_settings(self, Linking),
-            search=_settings(self, Search),
-            compute=_settings(self, Compute),
-        )
+        self._found = cluster(X, photos=photos, **self.get_params())
+        self.labels_, self.confidence_, self.recall_ = self._found
+        self.n_features_in_ = self._found.dim
         return self
+
+    def to_frame(self) -> pd.DataFrame:
+        """The result, as the columns id, cluster and confidence, under the index of a DataFrame that was fitted."""
+        check_is_fitted(self)
+        return self._found.to_frame()
 
 
 class IQMeans(ClusterMixin, BaseEstimator):
@@ -136,32 +138,31 @@ class IQMeans(ClusterMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike | Points, y: Any = None) -> Self:
         """Cluster `X`, of shape (n_points, n_dimensions). `y` is ignored."""
-        points = self._points(X, reset=True)
+        points, gaps = _points(X)
         themes = iqmeans(points, self.n_clusters, _settings(self, Quantising), _settings(self, Compute))
-        self.labels_, self.cluster_centers_ = themes.labels, themes.centroids
+        self.labels_, self.cluster_centers_ = with_gaps(themes.labels, gaps, -1), themes.centroids
         self.inertia_, self.n_iter_ = themes.distortion * len(points), len(themes.seconds)
+        self.n_features_in_ = points.dim
         return self
 
     def predict(self, X: ArrayLike | Points) -> np.ndarray:
         """Each point's nearest of all the centroids."""
         check_is_fitted(self)
-        return predict(self._points(X, reset=False), self.cluster_centers_, _settings(self, Compute))
-
-    def _points(self, X: ArrayLike | Points, reset: bool) -> Points:
-        if not isinstance(X, Points):
-            return Points.of(_matrix(self, X, "read_points(path)", reset))
-        if reset:
-            self.n_features_in_ = X.dim
-        return X
+        points, gaps = _points(X)
+        if points.dim != self.n_features_in_:
+            raise InputError(
+                f"X has {points.dim} features, but IQMeans is expecting {self.n_features_in_} features as input."
+            )
+        return with_gaps(predict(points, self.cluster_centers_, _settings(self, Compute)), gaps, -1)
 
 
-def _matrix(estimator: BaseEstimator, X: Any, reader: str, reset: bool = True) -> np.ndarray:
-    if isinstance(X, str | PathLike | Faces):
-        raise InputError(f"X must be a matrix, not {type(X).__name__}. Give pairclust.{reader}.")
-    if getattr(X, "ndim", None) == 1 and X.dtype == object:
-        raise InputError("X must be a matrix, not one column of objects. If each is a vector, give numpy.stack(X).")
-    # The library checks the values itself, in a pass that it makes anyway, and its message names the row.
-    return validate_data(estimator, X, reset=reset, ensure_all_finite=False)
+def _points(X: Any) -> tuple[Points, Gaps | None]:
+    if isinstance(X, Points):
+        return X, None
+    if isinstance(X, str | PathLike):
+        raise InputError("X must be a matrix, not a path. Give pairclust.read_points(path).")
+    faces = as_faces(X)
+    return Points.of(faces.embeddings), gaps_in(X, faces)
 
 
 def _keep(estimator: BaseEstimator, arguments: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -25,6 +26,7 @@ Shapes = dict[str, tuple[int, ...]]
 Load = Callable[[str], np.ndarray]
 
 _OURS = "ids", "labels", "photos", "tracks"  # arrays that must have one value a face, where others are passed over
+_OPTIONS = "id_column", "label_column", "photo_column", "track_column"
 _NOTES = "embedder", "gap_rows", "gap_ids"
 
 
@@ -52,7 +54,11 @@ def read_archive(path: Path, reading: Reading, label_columns: Sequence[str], vec
         shapes = {name: shape for name, shape in shapes.items() if name not in notes}
         axes = {name: [size for size in shape if size != 1] for name, shape in shapes.items()}
         flat = [name for name in shapes if len(axes[name]) <= 1 and shapes[name]]
-        roles = find_roles(flat, reading, label_columns)
+        # One set of options may serve both tables and archives, whose usual arrays need none.
+        unused: dict[str, Any] = {
+            option: None for option in _OPTIONS if getattr(reading, option) not in (*flat, "none")
+        }
+        roles = find_roles(flat, replace(reading, **unused) if vectors else reading, label_columns)
         if vectors and len(flat) == len(shapes) > 2 and not roles and len(set(shapes.values())) == 1:
             embeddings = np.array([load(name).ravel() for name in flat])  # an array for each face, under its id
             return Contents({"id": text_column(flat)}, {"ids": "id"}, embeddings)
@@ -69,8 +75,8 @@ def read_archive(path: Path, reading: Reading, label_columns: Sequence[str], vec
 
 
 def _main_array(shapes: Shapes, reading: Reading) -> str:
-    if reading.embedding_columns:
-        return named(list(shapes), reading.embedding_columns)
+    if (asked := reading.embedding_columns) and (asked in shapes or "embeddings" not in shapes):
+        return named(list(shapes), asked)
     sizes = {
         name: max(shape[1:], default=0)
         for name, shape in shapes.items()

@@ -118,9 +118,9 @@ def _of_rows(rows: Any) -> Columns:
         return {"embedding": rows} if _is_list(first) else [rows]
     if isinstance(first[0], Mapping) and all(map(_is_list, rows)):  # DeepFace gives a list for each photo
         return _of_groups(dict(enumerate(rows)))
-    if any(isinstance(cell, str) for cell in first) or len({_is_list(cell) for cell in first}) > 1:
-        if all(_is_list(row) and len(row) == len(first) for row in rows):
-            return list(zip(*rows, strict=True))
+    mixed = any(isinstance(cell, str) for cell in first) or len(set(map(_is_list, first))) > 1
+    if mixed and all(_is_list(row) and len(row) == len(first) for row in rows):
+        return list(zip(*rows, strict=True))
     return {"embedding": rows}
 
 

@@ -65,8 +65,8 @@ def read_faces(
 ) -> Faces:
     """Read a file of embeddings, or a folder of them. `labels` names a label file to use in place of their own labels.
 
-    `options` are the other fields of `Reading`. With a label file, `label_column` is that file's. With `keep`, `columns`
-    has all of a table's other columns. Rows that hold no embedding are logged as a warning, and listed in `gaps`.
+    `options` are the other fields of `Reading`. With a label file, `label_column` is that file's. With `keep`,
+    `columns` has all of a table's others. Rows that hold no embedding are logged as a warning, and listed in `gaps`.
     """
     if unknown := options.keys() - vars(Reading()).keys():
         raise InputError(f"there is no option {min(unknown)}. The options are {listed(list(vars(Reading())))}.")
@@ -90,7 +90,7 @@ def read_faces_quietly(path: Path, labels: AnyPath | None, reading: Reading, kee
         else:
             # Two numbers are places within the vectors, unless each dimension is a column of the table.
             asked = reading if span and is_table and not span[1] and _has_columns(path, span[2], span[3]) else inner
-            found = read_contents(path, asked, keep=keep, labels=given and given.rows.length)
+            found = read_contents(path, asked, keep=keep, labels=given.rows.length if given else None)
             span = None if asked is reading else span
         faces = _assemble(found, reading, span, path)
         if reading.dim not in (None, faces.embeddings.shape[1]):
@@ -185,7 +185,8 @@ def _checked(
             return "pairclust.Faces(X)" if stop - start == matrix.shape[1] else f"columns [:, {start}:{stop}]"
         if found.dimensions:
             return f"--embedding-columns {found.dimensions[start]}:{found.dimensions[stop - 1]}"
-        return f"--embedding-columns {reading.embedding_columns + ':' if reading.embedding_columns else ''}{start + 1}:{stop}"
+        chosen = f"{reading.embedding_columns}:" if reading.embedding_columns else ""
+        return f"--embedding-columns {chosen}{start + 1}:{stop}"
 
     if found.filled is not None and not found.filled.any():
         raise InputError("no row holds an embedding. Export the faces again.")

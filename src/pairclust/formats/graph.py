@@ -20,11 +20,19 @@ _AGAIN = "Build it again, or leave it out."
 
 
 def write_graph(path: AnyPath, graph: Graph, gaps: Gaps | None = None) -> None:
-    """With `gaps`, rows and ids are those of the input, and a gap's row holds -1 and NaN."""
-    if gaps:
-        ids = face_rows(len(graph.ids), gaps).astype(np.int32)[graph.ids]
-        graph = graph._replace(ids=with_gaps(ids, gaps, -1), similarities=with_gaps(graph.similarities, gaps, nan))
-    write_npz(path, graph._asdict())
+    write_npz(path, with_gap_rows(graph, gaps)._asdict())
+
+
+def with_gap_rows(graph: Graph, gaps: Gaps | None) -> Graph:
+    """With rows and ids that are those of the input. A gap's row holds -1 and NaN."""
+    if not gaps:
+        return graph
+    ids = face_rows(len(graph.ids), gaps).astype(np.int32)[graph.ids]
+    return graph._replace(ids=with_gaps(ids, gaps, -1), similarities=with_gaps(graph.similarities, gaps, nan))
+
+
+def without_gap_rows(graph: Graph) -> Graph:
+    return type(graph)(*_without_padding(graph.ids, graph.similarities), graph.recall)
 
 
 def read_graph(path: AnyPath, embeddings: np.ndarray | None = None, k: int | None = None) -> Graph:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from pairclust.formats.reading import natural_order
 from pairclust.formats.roles import is_index, plain
 
 Likeness = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of the faces in two lists of rows
+Key = tuple[list[str], list[str]]  # in the rows of two files
 Texts = dict[str, list[str]]
 
 _LOOSER = r"\.[a-zA-Z]\w{1,4}$", r".*[/\\]"  # what may differ between two names of one file: the ending, the folders
@@ -71,7 +72,7 @@ def distinct_ids(ids: np.ndarray, remedy: str = "") -> list[str]:
     return texts
 
 
-def find_key(source: Rows, target: Rows) -> tuple[list[str], list[str]] | None:
+def find_key(source: Rows, target: Rows) -> Key | None:
     """What identifies each row in both files: their ids, any other column, or all the columns that they share."""
     ids = None
     if source.ids is not None and target.ids is not None:
@@ -81,26 +82,29 @@ def find_key(source: Rows, target: Rows) -> tuple[list[str], list[str]] | None:
             ids = distinct_ids(source.ids), wanted
         if not _counts_rows(wanted) and set(wanted).issuperset(ids[0]):
             return ids
-    ours, theirs, repeating = _texts(source), _texts(target), []
+    ours, theirs, repeating = _texts(source), _texts(target), list[Key]()
     for loosening in ("", *_LOOSER):
         if loosening:
             ours, theirs = (_without(loosening, columns) for columns in (ours, theirs))
-        sets = {name: set(cells) for name, cells in theirs.items()}
-        for name, cells in ours.items():
-            own, numbers = set(cells), all(map(str.isdecimal, cells))
-            for other, wanted in theirs.items():
-                same_name, shared = plain(name) == plain(other), len(own & sets[other])
-                if 2 * shared < min(len(own), len(sets[other])) or (numbers and not same_name and own != sets[other]):
-                    continue
-                if len(own) < len(cells) or len(sets[other]) < len(wanted):
-                    repeating += [(cells, wanted)] * ((same_name or not numbers) and sorted(cells) == sorted(wanted))
-                elif not _counts_rows(sorted(sets[other], key=lambda text: (len(text), text))) or (
-                    same_name and not ids and not _counts_rows(cells) and not _counts_rows(wanted)
-                ):
-                    return cells, wanted
-        if repeating and not ids:
-            return _composite(repeating, source, target)
-    return ids
+        shared = list(_shared(ours, theirs))
+        for cells, wanted in shared:
+            if len(set(cells)) == len(cells) and len(set(wanted)) == len(wanted):
+                return cells, wanted
+        repeating = repeating or [(cells, wanted) for cells, wanted in shared if sorted(cells) == sorted(wanted)]
+    return ids or (_composite(repeating, source, target) if repeating else None)
+
+
+def _shared(ours: Texts, theirs: Texts) -> Iterator[Key]:
+    """Columns that mostly have the same values. Numbers need more proof, and row numbers prove nothing."""
+    sets = {name: set(cells) for name, cells in theirs.items()}
+    for name, cells in ours.items():
+        own, numbers = set(cells), all(map(str.isdecimal, cells))
+        for other, wanted in theirs.items():
+            if 2 * len(own & sets[other]) < min(len(own), len(sets[other])):
+                continue
+            named = plain(name) == plain(other) and not any(map(_counts_rows, (cells, wanted)))
+            if named or not numbers or (len(cells) == len(own) and own <= sets[other] and not _are_row_numbers(wanted)):
+                yield cells, wanted
 
 
 def _texts(rows: Rows) -> Texts:
@@ -116,7 +120,7 @@ def _without(pattern: str, columns: Texts) -> Texts:
     }
 
 
-def _composite(shared: list[tuple[list[str], list[str]]], source: Rows, target: Rows) -> tuple[list, list] | None:
+def _composite(shared: list[Key], source: Rows, target: Rows) -> Key | None:
     """Such as a photo and the face's number in it. If even all together repeat, they must agree with the order."""
     ours, theirs = ([", ".join(row) for row in zip(*columns, strict=True)] for columns in zip(*shared, strict=True))
     if len(set(ours)) == len(ours):
@@ -150,6 +154,11 @@ def _counts_rows(texts: list[str]) -> bool:
     return texts[0] in ("0", "1") and all(text == str(row) for row, text in enumerate(texts, int(texts[0])))
 
 
+def _are_row_numbers(texts: list[str]) -> bool:
+    """In any order, from 0 or from 1."""
+    return _counts_rows(sorted(texts, key=lambda text: (len(text), text)))
+
+
 def _by_order(codes: np.ndarray, source: Rows, target: Rows) -> np.ndarray:
     """Where a file looks sorted or shuffled, the faces themselves must show that its labels are theirs."""
     order, remedy = np.arange(len(codes)), "Give both files an id, or use --id-column none if the order is the same."
@@ -157,8 +166,8 @@ def _by_order(codes: np.ndarray, source: Rows, target: Rows) -> np.ndarray:
     theirs = {name: cells for name, cells in _texts(target).items() if name == "id" or is_index(name)}
     for rows, columns in (source, keys), (target, theirs):
         for name, cells in columns.items():
-            numbers = np.array(cells, np.int64) if all(cell.isdecimal() and len(cell) < 19 for cell in cells) else order
-            if (np.diff(numbers) < 0).any() and np.array_equal(np.sort(numbers) - numbers.min(), order):
+            if cells[0].isdecimal() and not _counts_rows(cells) and _are_row_numbers(cells):
+                numbers = np.array(cells, np.int64)
                 other = np.argsort(numbers) if rows is source else numbers - numbers.min()
                 fits = [_fit(codes[each], target.likeness) or 0 for each in (order, other)]
                 if np.array_equal(codes, codes[other]) or max(fits) > max(_CONFIRMED, min(fits) + 0.02):

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
@@ -101,7 +102,7 @@ def _from_cells(column: pa.Array, dtype: str | None) -> Vectors:
 
 
 def _from_bytes(column: pa.Array, as_text: bool, dtype: str | None) -> Vectors:
-    cells = list(map(_unpacked, range(len(column)), to_texts(column))) if as_text else column.to_pylist()
+    cells = list(starmap(_unpacked, enumerate(to_texts(column)))) if as_text else column.to_pylist()
     sizes, itemsize = np.array([len(cell or b"") for cell in cells]), np.dtype(dtype or "u1").itemsize
     for row in np.flatnonzero(sizes % itemsize)[:1]:
         raise BadCell(row, f"has {sizes[row]:,} bytes, which do not make {dtype} numbers. Give another --dtype.")

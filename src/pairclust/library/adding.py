@@ -2,12 +2,14 @@
 
 import os
 from contextlib import nullcontext
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from pairclust.errors import InputError
-from pairclust.formats import Faces, about
-from pairclust.knn.codes import as_matrix, encode
+from pairclust.formats import Faces, about, as_faces
+from pairclust.knn.codes import encode
 from pairclust.library import intake, linking
 from pairclust.library.history import History
 from pairclust.library.labelling import name_by_labels
@@ -21,7 +23,7 @@ from pairclust.settings import Compute, Search
 
 def encoded(faces: Faces | np.ndarray, embedder: str | None, compute: Compute) -> tuple[Faces, np.ndarray]:
     """The input as Faces, checked, and its codes."""
-    faces = faces if isinstance(faces, Faces) else Faces(as_matrix(np.atleast_2d(faces)))
+    faces = as_faces([faces] if _is_one_vector(faces) else faces)
     with about(faces.sources[0]) if faces.sources else nullcontext():
         if embedder and faces.embedder not in (None, embedder):
             raise InputError(f"these embeddings are from {faces.embedder}, not {embedder}. Leave out --embedder.")
@@ -30,6 +32,11 @@ def encoded(faces: Faces | np.ndarray, embedder: str | None, compute: Compute) -
                 raise InputError(f"the {name} have shape {np.shape(column)}. Give {len(faces):,}, one a face.")
         with linking.small_pool(compute) as pool:
             return faces, encode(faces.embeddings, pool) if len(faces) else np.empty((0, 0), np.int16)
+
+
+def _is_one_vector(data: Any) -> bool:
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    return isinstance(first, Real) or (getattr(data, "ndim", 0) == 1 and str(data.dtype) != "object")
 
 
 def check_request(faces: Faces, names: bool, model: Model | None) -> None:
@@ -57,7 +64,7 @@ def add(
         raise InputError("the library has another model. Change it with `pairclust library rebuild --model`.")
     if not len(faces):
         return Added(0, 0, 0, 0, 0, *_totals(roll))
-    intake.check_kind(store, faces, embedder, adding=True)
+    intake.check_kind(store, faces, codes, embedder, adding=True)
     store.note(dim=faces.embeddings.shape[1], embedder=embedder or faces.embedder)
 
     found = intake.take_in(store, intake.face_ids(faces, codes), codes)

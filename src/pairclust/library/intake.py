@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
@@ -11,12 +12,15 @@ import numpy as np
 from pairclust.embed.records import SPOT, spot_id
 from pairclust.errors import InputError
 from pairclust.formats import Faces
+from pairclust.library import duplicates, redaction
+from pairclust.library.embedders import from_another_embedder
 from pairclust.library.roll import Roll
 from pairclust.library.store import Store
 
 SAME_FACE = 0.98  # the cosine down to which two embeddings under one id are one face, embedded twice
 TELLING = 24  # rises, and as many falls, from one number to the next: enough to tell an embedding from any other
 FORGOTTEN = -1
+HASHED_ID = re.compile(r"f[0-9a-f]{20}(-\d+)?")  # that of a face that came without one
 VARIABLES = 900  # that any SQLite takes in one statement
 
 
@@ -78,7 +82,7 @@ def row_of(store: Store, face_id: object) -> int:
     return found[0][1]
 
 
-def check_kind(store: Store, faces: Faces, declared: str | None, adding: bool) -> None:
+def check_kind(store: Store, faces: Faces, codes: np.ndarray, declared: str | None, adding: bool) -> None:
     """Refuse embeddings that cannot be compared with the library's."""
     dim, ours, theirs = store.fact("dim"), store.fact("embedder"), declared or faces.embedder
     if dim not in (None, faces.embeddings.shape[1]):
@@ -97,6 +101,11 @@ def check_kind(store: Store, faces: Faces, declared: str | None, adding: bool) -
             f"{unnamed} not name an embedder. If both are from {ours or theirs}, say so with --embedder."
             " If not, start another library."
         )
+    if dim and not (declared or (ours and theirs)) and from_another_embedder(store.array("embeddings"), codes, dim):
+        raise InputError(
+            "these embeddings vary in other directions than the library's, as those of another embedder do. Start"
+            " another library, or if the embedder is the same, give it a name with --embedder."
+        )
 
 
 def take_in(store: Store, ids: list[str], codes: np.ndarray) -> Intake:
@@ -107,6 +116,11 @@ def take_in(store: Store, ids: list[str], codes: np.ndarray) -> Intake:
         store.db.executemany("INSERT OR IGNORE INTO aliases (id, row) VALUES (?, ?)", aliases.items())
         known |= aliases
     rows, new, salt = np.empty(len(ids), np.int64), list[int](), store.fact("salt")
+    if store.fact("redacted"):
+        hidden = {redaction.hidden_id(salt, face_id): face_id for face_id in ids if face_id not in known}
+        known |= {hidden[text]: row for text, row in look_up(store, "row", "id", list(hidden))}
+    if len(stored) and duplicates.are_distinguishable(stored, codes):
+        known |= _embedded_again(store, ids, codes, known)
     for at, face_id in enumerate(ids):
         if face_id not in known:
             forgotten = buried and not buried.isdisjoint(tombstones(salt, [face_id], codes[at]))
@@ -134,6 +148,25 @@ def _found_again(store: Store, ids: list[str], codes: np.ndarray, known: dict[st
                     found[face_id] = row
                     taken.add(row)
                     break
+    return found
+
+
+def _embedded_again(store: Store, ids: list[str], codes: np.ndarray, known: dict[str, int]) -> dict[str, int]:
+    """The rows of faces without ids that the library has with nearly the same numbers, and the forgotten ones."""
+    unknown = np.array([at for at, face_id in enumerate(ids) if face_id not in known], np.int64)
+    found, taken = dict[str, int](), set(known.values())
+    if len(unnamed := unknown[[bool(HASHED_ID.fullmatch(ids[at])) for at in unknown]]):
+        new, old = duplicates.near_copies(store.array("embeddings"), codes[unnamed])
+        free = {
+            row
+            for row, text in look_up(store, "id", "row", list(set(old.tolist()) - taken))
+            if HASHED_ID.fullmatch(text)
+        }
+        for at, row in zip(unnamed[new].tolist(), old.tolist(), strict=True):
+            if row in free:
+                found.setdefault(ids[at], row)
+    if store.fact("sketches"):
+        found = {ids[at]: FORGOTTEN for at in unknown[duplicates.are_forgotten(store, codes[unknown])]} | found
     return found
 
 
@@ -190,11 +223,13 @@ def update_places(store: Store, faces: Faces, intake: Intake) -> int:
     for at, row in enumerate(intake.rows.tolist()):
         if row != FORGOTTEN and paths[at]:
             offers.setdefault(row, {}).setdefault(os.fsencode(paths[at]), at)
-    moved = 0
+    moved, redacted = 0, store.fact("redacted")
     for row, old_path, old_box in look_up(store, "path, box", "row", list(offers)):
         path = old_path if old_path in offers[row] else next(iter(offers[row]))
         at = offers[row][path]
         box = boxes[at].astype("<f4").tobytes()  # which a new orientation tag changes
+        if redacted and old_path is None and redaction.is_withheld(store, row, path):
+            continue
         if (path, box) != (old_path, old_box):
             place = path, box, float(scores[at]), row
             store.db.execute("UPDATE faces SET path = ?, box = ?, score = ? WHERE row = ?", place)

@@ -128,7 +128,7 @@ class Library:
 
         faces, codes = adding.encoded(faces, embedder, compute)
         with reading(self.path) as store:
-            intake.check_kind(store, faces, embedder, adding=False)
+            intake.check_kind(store, faces, codes, embedder, adding=False)
             return searching.search(Roll(store), codes, compute)
 
     def people(self) -> list[Person]:

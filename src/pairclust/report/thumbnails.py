@@ -35,10 +35,11 @@ def make_thumbnails(places: Places, ids: np.ndarray | None, rows: np.ndarray, po
 
 
 def _of_photo(path: str, boxes: np.ndarray, ids: list[object]) -> list[bytes | None]:
-    boxes = np.nan_to_num(boxes.astype(np.float64), posinf=0, neginf=0)
     try:
         data = read_photo(path)
         photo = identify(data)
+        whole = np.isnan(boxes).all(axis=1, keepdims=True)  # the file is the face's crop
+        boxes = np.where(whole, [0, 0, photo.width, photo.height], np.nan_to_num(boxes, posinf=0, neginf=0))
         with decoding():
             image = decode(data, SIDE / max(_MARGIN * boxes[:, 2:].max(axis=1).min(), SIDE))
     except InputError, MemoryError:

@@ -2,7 +2,8 @@
 
 from dataclasses import field
 from math import inf
-from typing import get_args
+from numbers import Real
+from typing import TypeVar, get_args
 
 from pairclust.errors import InputError
 
@@ -16,6 +17,8 @@ def setting[T](default: T, help: str) -> T:
 
 
 def within(name: str, value: float | None, low: float, high: float = inf) -> None:
+    if not isinstance(value, Real | None):
+        raise InputError(f"{name} must be a number, not {value!r}.")
     if value is not None and not low <= value <= high:
         allowed = f"at least {low}" if high == inf else f"between {low} and {high}"
         raise InputError(f"{name} must be {allowed}, not {value}.")
