@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +29,14 @@ def real_data():
     if not REAL_DATA.parent.exists():
         pytest.skip("the real sets are not distributed with the project, and ../shared is absent")
     return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def face_models(real_data, tmp_path_factory):
+    """A folder with the default detector, and the default recogniser with its weights rounded to 8 bits."""
+    folder = tmp_path_factory.mktemp("face-models")
+    subprocess.run([sys.executable, real_data.parent / "tools" / "face_models.py", folder], check=True)
+    return folder
 
 
 @pytest.fixture(scope="session")

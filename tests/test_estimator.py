@@ -45,6 +45,7 @@ def test_takes_a_model_or_its_file(small_sets, faces, tmp_path):
     expected = pairclust.cluster(faces.embeddings, model, linking=Linking(min_size=5)).labels
     for given in (model, tmp_path / "model", str(tmp_path / "model")):
         assert np.array_equal(PairClust(given, min_size=5).fit_predict(faces.embeddings), expected)
+        assert np.array_equal(pairclust.cluster(faces, given, min_size=5).labels, expected)
 
 
 def test_photos_may_be_text_and_pass_through_a_pipeline(faces):
@@ -54,11 +55,6 @@ def test_photos_may_be_text_and_pass_through_a_pipeline(faces):
     found = pipeline.fit_predict(faces.embeddings, pairclust__photos=[f"{photo}.jpg" for photo in photos])
     assert np.array_equal(found, expected)
     assert not np.array_equal(found, pipeline.fit_predict(faces.embeddings))
-
-
-def test_a_path_in_place_of_a_model_gets_the_remedy(faces):
-    with pytest.raises(InputError, match="read_model"):
-        pairclust.cluster(faces.embeddings, "my.model")
 
 
 def test_photos_must_match_the_faces(faces):

@@ -1,12 +1,18 @@
 """The GPU's code, run by PyTorch on the CPU, and on CUDA where there is any."""
 
+import os
+import subprocess
+import sys
+from functools import cache
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairclust.compute import Pool
+from pairclust.compute import Pool, open_pool
+from pairclust.compute import device as devices
 from pairclust.errors import InputError
 from pairclust.knn import build_graph, scan_gpu
 from pairclust.knn.cells import group_by
@@ -60,3 +66,28 @@ def test_asking_for_a_missing_gpu_is_an_error(monkeypatch):
     monkeypatch.setattr("pairclust.compute.device.has_cuda", lambda: False)
     with pytest.raises(InputError, match="no CUDA device"):
         build_graph(np.eye(3), 1, compute=Compute(device="cuda"))
+
+
+def test_a_gpu_that_pytorch_has_no_code_for_means_the_cpu(monkeypatch, caplog):
+    def fail(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nAdvice follows")
+
+    monkeypatch.setattr(devices, "_has_gpu", lambda: True)
+    monkeypatch.setattr(devices, "has_cuda", cache(devices.has_cuda.__wrapped__))
+    monkeypatch.setattr(torch, "ones", fail)
+    assert [devices.resolve_device("auto") for _ in range(2)] == ["cpu", "cpu"]
+    assert len(caplog.messages) == 1 and "no kernel image" in caplog.text and "Advice" not in caplog.text
+
+
+def test_a_full_gpu_gets_one_message():
+    with pytest.raises(MemoryError, match="set the device to cpu"), open_pool(Compute("cpu")):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+
+def test_kernels_run_where_they_cannot_be_cached(tmp_path):
+    (tmp_path / "sums.py").write_text("from pairclust.compute import kernel\n\nadd = kernel(lambda a, b: a + b)\n")
+    (tmp_path / "__pycache__").touch()  # a file in a folder's place stops root too
+    env = {name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
+    words, env["HOME"] = [sys.executable, "-c", "import sums; print(sums.add(1, 2))"], str(tmp_path / "sums.py")
+    done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
+    assert done.stdout == "3\n" and done.stderr.count("NUMBA_CACHE_DIR") == 1

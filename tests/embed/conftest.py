@@ -37,12 +37,12 @@ def _thumbnails(crops):
 
 
 @pytest.fixture(scope="session")
-def embed(real_data):
+def embed(face_models):
     """`embed_photos` with the real detector, and a recogniser that only shrinks the aligned crop."""
 
     def run(path, compute=Compute(), recogniser=_thumbnails, **settings):
         named, function = (recogniser, None) if isinstance(recogniser, str) else (None, recogniser)
-        settings = Embedding(face_models=str(real_data / "yunet"), recogniser=named, **settings)
+        settings = Embedding(face_models=str(face_models), recogniser=named, **settings)
         return embed_photos(path, settings, compute, recogniser=function)
 
     return run

@@ -1,4 +1,4 @@
-"""Each kind of model. Generated ONNX files stand in for the weights of SFace and ArcFace."""
+"""Each kind of model. Generated ONNX files, whose answers are known, stand in for recognisers."""
 
 import shutil
 
@@ -43,12 +43,9 @@ def write_onnx(path, shape=(1, 3, 112, 112), scales=False):
 
 
 @pytest.fixture
-def models(real_data, tmp_path):
+def models(face_models, tmp_path):
     (folder := tmp_path / "modèles").mkdir()
-    detector = onnx.load(next((real_data / "yunet").glob("*.onnx")))
-    for dimension, size in zip(detector.graph.input[0].type.tensor_type.shape.dim, (1, 3, 640, 640), strict=True):
-        dimension.dim_value = size  # as in the default file
-    onnx.save(detector, folder / YUNET.file)
+    shutil.copy(face_models / YUNET.file, folder)
     write_onnx(folder / SFACE.file, scales=True)
     return folder
 
@@ -71,6 +68,28 @@ def test_the_embedder_is_named_by_content(embed, album, tmp_path):
     files = [write_onnx(tmp_path / name, scales=name == "c.onnx") for name in ("a.onnx", "b.onnx", "c.onnx")]
     a, b, c = (embed(album / "a.jpg", recogniser=file).faces.embedder for file in files)
     assert a == b != c
+
+
+def test_weights_in_a_second_file_are_used_and_name_the_embedder(embed, album, tmp_path):
+    whole, names = embed(album, recogniser=write_onnx(tmp_path / "whole.onnx")).faces, set()
+    model = onnx.load(tmp_path / "whole.onnx")
+    onnx.save(model, tmp_path / "split.onnx", save_as_external_data=True, location="split.onnx.data")
+    for sign in 1, -1:
+        (tmp_path / "split.onnx.data").write_bytes((sign * WEIGHTS).tobytes())
+        faces = embed(album, recogniser=str(tmp_path / "split.onnx")).faces
+        np.testing.assert_allclose(faces.embeddings, sign * whole.embeddings, atol=1e-6)
+        names.add(faces.embedder)
+    assert len(names) == 2
+
+
+def test_a_recogniser_may_take_bgr(embed, album, tmp_path):
+    file = write_onnx(tmp_path / "model.onnx")
+    faces, expected = (
+        embed(album, recogniser=file, bgr=True).faces,
+        embed(album, recogniser=lambda crops: reference(crops[..., ::-1])),
+    )
+    np.testing.assert_allclose(faces.embeddings, expected.faces.embeddings, atol=1e-4)
+    assert faces.embedder != embed(album, recogniser=file).faces.embedder
 
 
 def test_the_defaults_are_fetched_once_and_then_need_no_network(album, models, tmp_path, monkeypatch):
@@ -97,7 +116,7 @@ def test_a_model_that_cannot_be_used_is_named(embed, album, models, real_data, t
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     (models / SFACE.file).write_text("version https://git-lfs.github.com/spec/v1")
     cases = {
-        r"face_detection_yunet.*no route.*sface.*--face-models": {},
+        rf"no route.*{YUNET.address} and {SFACE.address}.*--face-models": {},
         r"yunet: no \.onnx files have `sface`": {"face_models": str(real_data / "yunet")},
         r"2021dec\.onnx: this cannot be run as a face recogniser": {"face_models": str(models)},
         r"2023mar\.onnx: this cannot be run as a face": {

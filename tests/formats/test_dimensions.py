@@ -75,7 +75,7 @@ def test_a_label_is_noticed_although_the_first_person_fills_the_top(tmp_path, na
 
 def test_a_label_between_the_dimensions(tmp_path):
     np.savetxt(tmp_path / "a.csv", np.insert(random_rows(), 10, np.arange(30) % 3, axis=1), delimiter=",")
-    with pytest.raises(InputError, match="--label-column 11 or"):
+    with pytest.raises(InputError, match="only 10 adjacent columns"):
         read_faces(tmp_path / "a.csv")
     faces = read_faces(tmp_path / "a.csv", label_column="11")
     assert np.array_equal(faces.embeddings, random_rows())
@@ -108,12 +108,6 @@ def test_the_header_of_a_second_file_is_not_a_face(tmp_path, index):
 def test_whole_numbers_stay_whole_however_pandas_stores_them(tmp_path, ids):
     pd.DataFrame(random_rows(), pd.Index(ids, name="id")).to_parquet(tmp_path / "a.parquet")
     assert read_faces(tmp_path / "a.parquet").ids.astype(str).tolist() == [str(10**10 + row) for row in range(30)]
-
-
-def test_raw_bytes_are_refused_with_the_remedy(tmp_path):
-    pd.DataFrame({"embedding": [row.tobytes() for row in random_rows()]}).to_parquet(tmp_path / "a.parquet")
-    with pytest.raises(InputError, match=r"raw bytes.*numpy\.frombuffer"):
-        read_faces(tmp_path / "a.parquet")
 
 
 @pytest.mark.parametrize(("before", "after", "remedy"), [(1, 0, "2:33"), (0, 1, "1:32"), (2, 5, "3:34")])

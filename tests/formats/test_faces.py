@@ -114,7 +114,7 @@ def test_a_file_cut_anywhere_is_refused_by_name(tmp_path_factory, name, kept):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"features": rows()}, "no array named embeddings; the file has features"),
+        ({"a": [1], "b": [2]}, r"none of its arrays \(a, b\) is a matrix"),
         ({"embeddings": rows()[0]}, r"shape \(8,\)"),
         ({"embeddings": rows()[:0]}, r"shape \(0, 8\)"),
         ({"embeddings": rows(), "labels": [1, 2]}, "2 labels for 12 faces"),
@@ -129,7 +129,7 @@ def test_a_bad_npz_says_what_to_change(tmp_path, arrays, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("a.pkl", "numpy.savez"), ("a.npy", "another format"), ("a.npz", "another format")]
+    ("name", "message"), [("a.pkl", "write_faces"), ("a.npy", "another format"), ("a.npz", "another format")]
 )
 def test_pickles_are_refused_under_any_name(tmp_path, name, message):
     (tmp_path / name).write_bytes(pickle.dumps(rows()))

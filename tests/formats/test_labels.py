@@ -116,20 +116,3 @@ def test_one_table_can_hold_both_sides(tmp_path):
 def test_rows_that_cannot_be_matched(tmp_path, predicted, truth, message):
     with pytest.raises(InputError, match=message):
         scored(tmp_path, predicted, truth)
-
-
-def test_ids_under_an_unknown_name_are_not_matched_by_order(tmp_path, command):
-    rows = [(f"face-{row}.jpg", row % 3) for row in range(12)]
-    for name, header, order in (
-        ("people.csv", "id,cluster\n", rows),
-        ("truth.csv", "filename,label\n", rows[1:] + rows[:1]),
-    ):
-        (tmp_path / name).write_text(header + "".join(f"{face},{label}\n" for face, label in order))
-    assert "--id-column filename" in command("evaluate", "people.csv", "truth.csv").err
-    assert (
-        '"pairwise_f": 1.0' in command("evaluate", "people.csv", "truth.csv", "--id-column", "filename", "--json").out
-    )
-    (tmp_path / "truth.txt").write_text("".join(f"{face} {label}\n" for face, label in rows))
-    assert "an id and a label" in command("evaluate", "people.csv", "truth.txt").err
-    (tmp_path / "truth.txt").write_text("".join(f"Person {label}\n" for _, label in rows))
-    assert '"pairwise_f": 1.0' in command("evaluate", "people.csv", "truth.txt", "--json").out

@@ -1,4 +1,7 @@
 import csv
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -80,3 +83,26 @@ def test_a_graph_comes_back_and_a_cut_one_is_refused(tmp_path):
     write_graph(tmp_path / "a.npz", Graph(graph.ids[:2], graph.similarities[:2], 1.0))
     with pytest.raises(InputError, match="cut short"):
         read_graph(tmp_path / "a.npz")
+
+
+WRITER = """
+import sys, time
+from pairclust.cli.shell import unwinding_on_termination
+from pairclust.formats import whole_file
+with unwinding_on_termination(), whole_file(sys.argv[1]) as file:
+    file.write(bytes(10**5))
+    print(flush=True)
+    time.sleep(60)
+"""
+
+
+@pytest.mark.parametrize(("stop", "drafts"), [(signal.SIGTERM, 0), (signal.SIGKILL, 1)])
+def test_a_draft_lasts_only_as_long_as_its_writer_or_until_the_next_write(tmp_path, stop, drafts):
+    with subprocess.Popen([sys.executable, "-c", WRITER, tmp_path / "a.csv"], stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        write_clusters(tmp_path / "b.csv", LABELS, CONFIDENCE)
+        living = len(list(tmp_path.glob(".*")))
+        writer.send_signal(stop)
+    assert (living, len(list(tmp_path.glob(".*")))) == (1, drafts)
+    write_clusters(tmp_path / "b.csv", LABELS, CONFIDENCE)
+    assert [path.name for path in tmp_path.iterdir()] == ["b.csv"]

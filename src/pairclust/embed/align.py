@@ -22,6 +22,11 @@ def align(window: np.ndarray, row: np.ndarray, side: int = SIDE) -> np.ndarray:
 
 
 def embed_aligned(
-    function: Callable[[np.ndarray], np.ndarray], side: int, windows: Sequence[np.ndarray], rows: Sequence[np.ndarray]
+    function: Callable[[np.ndarray], np.ndarray],
+    side: int,
+    bgr: bool,
+    windows: Sequence[np.ndarray],
+    rows: Sequence[np.ndarray],
 ) -> np.ndarray:
-    return function(np.array([align(window, row, side) for window, row in zip(windows, rows, strict=True)]))
+    crops = (align(window, row, side) for window, row in zip(windows, rows, strict=True))
+    return function(np.array([crop[..., ::-1] if bgr else crop for crop in crops]))

@@ -1,5 +1,7 @@
 """An ArcFace-style ONNX file: aligned RGB crops in, one embedding each out."""
 
+from pathlib import Path
+
 import numpy as np
 
 from pairclust.embed.align import SIDE
@@ -40,6 +42,14 @@ class ArcFace:
         if outputs.shape[2:] not in ((), (1, 1)):
             raise InputError(f"it gives shape {outputs.shape[1:]} for a face, not a vector")
         return outputs.reshape(len(crops), -1)
+
+
+def with_weights(file: np.ndarray, folder: Path) -> np.ndarray:
+    """The bytes of a model with any weights that it keeps in other files of `folder`, as PyTorch exports them."""
+    model = onnx.load_from_string(file.tobytes())
+    before = model.ByteSize()
+    onnx.load_external_data_for_model(model, str(folder))
+    return file if model.ByteSize() == before else np.frombuffer(model.SerializeToString(), np.uint8)
 
 
 def has_gpu() -> bool:

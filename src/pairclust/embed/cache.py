@@ -88,7 +88,7 @@ def _created(path: Path) -> Path | str:
 def _database() -> Iterator[sqlite3.Connection]:
     path = _created(cache_folder() / "faces.sqlite")
     try:
-        with closing(sqlite3.connect(path, PATIENCE, isolation_level="IMMEDIATE")) as database:
+        with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level="IMMEDIATE")) as database:
             database.executescript(_SCHEMA)
             yield database
     except sqlite3.DatabaseError as error:

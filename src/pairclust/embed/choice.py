@@ -52,6 +52,8 @@ def _for_faces(settings: Embedding, compute: Compute, function: Function | None)
         if ":" not in named:
             raise InputError(f"the recogniser must be an .onnx file or MODULE:FUNCTION, not {named!r}.")
         function = import_function(named)
+    if settings.bgr and function is None and not named:
+        raise InputError("bgr is for a recogniser of your own. Name one (--recogniser), or leave it out.")
     detector_file = hub.face_model(hub.YUNET, settings.face_models)
     detector = _read(detector_file)
     kind: Literal["sface", "onnx", "python"] = "python" if function is not None else "onnx" if named else "sface"
@@ -62,9 +64,9 @@ def _for_faces(settings: Embedding, compute: Compute, function: Function | None)
         file, recogniser, digest = None, function, fingerprint(function, SIDE)
     else:
         file = Path(named).expanduser() if named else hub.face_model(hub.SFACE, settings.face_models)
-        recogniser = _read(file)
+        recogniser = _read(file) if kind == "sface" else _read_with_weights(file)
         digest = _digest(recogniser)
-    name = f"yunet:{_digest(detector)[:12]}+{kind}:{digest[:12]}"
+    name = f"yunet:{_digest(detector)[:12]}+{kind}{'-bgr' * settings.bgr}:{digest[:12]}"
     embedder = FaceEmbedder(name, settings, compute.device != "cpu", kind, detector, recogniser)
     blank = np.zeros((SIDE, SIDE, 3), np.uint8)
     with _trying(detector_file, "a YuNet model"):
@@ -90,6 +92,14 @@ def _for_pictures(model: str, compute: Compute) -> Embedder:
 def _read(path: Path) -> np.ndarray:
     with about(path):
         return np.frombuffer(path.read_bytes(), np.uint8)
+
+
+def _read_with_weights(path: Path) -> np.ndarray:
+    from pairclust.embed.arcface import with_weights
+
+    data = _read(path)
+    with _trying(path, "a face recogniser"):
+        return with_weights(data, path.parent)
 
 
 def _digest(*contents: np.ndarray) -> str:

@@ -23,25 +23,61 @@ STEP = 4  # between one copy and the next
 TILE, OVERLAP = 2048, 192  # tiles bound the memory; a face that is larger than their overlap shows in the next copy
 CANDIDATE = 0.6  # the share of the final score that a candidate needs
 WINDOW = 224  # pixels, for twice the face's length, which leaves the face about as large as recognisers take it
+# On LFW, YuNet scores an upright face at 0.89 to 0.95, and the same face turned at 0.04 less or lower, never over 0.9.
+SURELY_UPRIGHT, TURNED_MARGIN, LEAST_TURNED = 0.9, 0.03, 0.8
 
 
 class Detection(NamedTuple):
-    box: np.ndarray  # in the upright photo
-    window: np.ndarray  # the BGR pixels round the face
+    box: np.ndarray  # in the photo as its orientation tag turns it
+    window: np.ndarray  # the BGR pixels round the face, which is upright in them
     row: np.ndarray  # YuNet's, in the window: a box, five landmarks and a score
 
 
 def detect(data: bytes, photo: Photo, scanner: YuNet, checker: YuNet, settings: Embedding) -> list[Detection]:
-    """The faces of a photo, surest first. Two detectors are given because changing one's input size is slow."""
+    """The faces of a photo, surest first. Two detectors are given because changing one's input size is slow.
+
+    A scan may lie on its side or upside down with no tag to say so. So unless a face is surely upright, the other three
+    ways are tried too, and the faces are those of the way in which the detector is surest.
+    """
     scale = min(max(SCANNED_FACE / settings.face_size, LEAST_SCAN / max(photo.width, photo.height)), 1)
-    image = decode(data, scale)
-    rows = np.concatenate(list(_scan(image, photo, scale, scanner)))
-    rows = rows[_distinct(rows[:, :4], rows[:, 14], CANDIDATE * settings.face_score)]
-    if len(rows) and (needed := min(WINDOW / 2 / rows[:, 2:4].max(1).min(), 1)) > image.width / photo.width:
-        image = decode(data, needed)
-    faces = [_look_again(image, photo, row, checker) for row in rows]
-    boxes, scores = np.array([face.box for face in faces]), np.array([face.row[14] for face in faces])
-    return [faces[index] for index in _distinct(boxes, scores, settings.face_score)]
+    decoded = [decode(data, scale)]  # and again, larger, if a candidate needs it
+
+    def faces_when_turned(quarters: int) -> list[Detection]:
+        seen = photo._replace(width=photo.height, height=photo.width) if quarters % 2 else photo
+        rows = np.concatenate(list(_scan(_turned(decoded[0], quarters), seen, scale, scanner)))
+        rows = rows[_distinct(rows[:, :4], rows[:, 14], CANDIDATE * settings.face_score)]
+        if not len(rows) or (quarters and rows[0, 14] < settings.face_score):
+            return []
+        if (needed := min(WINDOW / 2 / rows[:, 2:4].max(1).min(), 1)) > decoded[-1].width / photo.width:
+            decoded.append(decode(data, needed))
+        image = _turned(decoded[-1], quarters)
+        faces = [_look_again(image, seen, row, checker) for row in rows]
+        boxes, scores = np.array([face.box for face in faces]), np.array([face.row[14] for face in faces])
+        kept = _distinct(boxes, scores, settings.face_score)
+        return [faces[at]._replace(box=_turned_back(boxes[at], seen, quarters)) for at in kept]
+
+    faces = faces_when_turned(0)
+    to_beat = max(_best_score(faces) + TURNED_MARGIN, LEAST_TURNED)
+    for quarters in (1, 3, 2) if photo.orientation == 1 else ():
+        if _best_score(faces) < SURELY_UPRIGHT and _best_score(turned := faces_when_turned(quarters)) > to_beat:
+            faces, to_beat = turned, _best_score(turned)
+    return faces
+
+
+def _best_score(faces: list[Detection]) -> float:
+    return float(faces[0].row[14]) if faces else 0
+
+
+def _turned(image: Image.Image, quarters: int) -> Image.Image:
+    """Anticlockwise."""
+    return image.rotate(90 * quarters, expand=True) if quarters else image
+
+
+def _turned_back(box: np.ndarray, seen: Photo, quarters: int) -> np.ndarray:
+    (left, top, width, height), across, down = box, seen.width, seen.height
+    for _ in range(quarters):
+        left, top, width, height, across, down = down - top - height, left, height, width, down, across
+    return np.array([left, top, width, height])
 
 
 def _scan(image: Image.Image, photo: Photo, scale: float, scanner: YuNet) -> Iterator[np.ndarray]:

@@ -17,7 +17,7 @@ from pairclust.settings import Embedding
 
 Recogniser = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], np.ndarray]  # of windows, and YuNet's rows
 
-METHOD = 2  # raise it when the same models and settings come to give other results, so that the cache is not used
+METHOD = 3  # raise it when the same models and settings come to give other results, so that the cache is not used
 
 _THREAD = threading.local()
 _LOADING = threading.Lock()
@@ -56,7 +56,7 @@ class FaceEmbedder:
 
     def load_recogniser(self) -> Recogniser:
         if not isinstance(self.recogniser, np.ndarray):
-            return partial(embed_aligned, partial(call, self.recogniser), SIDE)
+            return partial(embed_aligned, partial(call, self.recogniser), SIDE, self.settings.bgr)
         if self.kind == "sface":
             return SFace(self.recogniser, self.gpu)
         with _LOADING:
@@ -68,4 +68,4 @@ def _shared_arcface(embedder: FaceEmbedder) -> Recogniser:
     from pairclust.embed.arcface import ArcFace
 
     model = ArcFace(np.asarray(embedder.recogniser), embedder.gpu)
-    return partial(embed_aligned, model, model.side)
+    return partial(embed_aligned, model, model.side, embedder.settings.bgr)

@@ -22,6 +22,7 @@ class Embedding:
     )
     face_size: int = setting(80, "Look for faces down to this many pixels wide. Halving it takes four times as long.")
     face_score: float = setting(0.7, "Keep the faces to which the detector gives at least this score (0 to 1).")
+    bgr: bool = setting(False, "Give the --recogniser its crops as BGR, not RGB, as AdaFace expects them.")
 
     def __post_init__(self) -> None:
         within("face_size", self.face_size, 10, 10_000)
