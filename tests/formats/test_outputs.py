@@ -90,7 +90,7 @@ import sys, time
 from pairclust.cli.shell import unwinding_on_termination
 from pairclust.formats import whole_file
 with unwinding_on_termination(), whole_file(sys.argv[1]) as file:
-    file.write(bytes(10**5))
+    file.write(bytes(10**6))
     print(flush=True)
     time.sleep(60)
 """

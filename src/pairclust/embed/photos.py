@@ -114,7 +114,7 @@ def decode(data: bytes, scale: float = 1.0) -> Image.Image:
     image = _in_rgb(image)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
-    image.info = {"full_size": size[::-1] if orientation > 4 else size}
+    image.info["full_size"] = size[::-1] if orientation > 4 else size
     return image
 
 

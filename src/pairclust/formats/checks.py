@@ -23,6 +23,10 @@ def as_rows(array: np.ndarray) -> np.ndarray:
     """N x D real numbers, without the axes of length one that batches leave. Nothing is copied."""
     matrix = array if array.ndim <= 2 else array.squeeze()
     matrix = matrix[None] if array.ndim > 2 and matrix.ndim == 1 else matrix
+    if matrix.ndim == 2 and len(matrix) and not matrix.size:  # this and the complex case are in scikit-learn's words
+        raise InputError(f"there are 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required.")
+    if matrix.dtype.kind == "c":
+        raise InputError("Complex data not supported. Give real numbers.")
     if matrix.ndim != 2 or not matrix.size:
         raise InputError(f"the embeddings have shape {array.shape}. Reshape your data to N x D, one row a face.")
     if matrix.dtype.kind not in "fiub":

@@ -146,24 +146,26 @@ def _of_mapping(document: Mapping[Any, Any]) -> Columns:
     forms = {(_is_list(nested[key]), _form(first)) for key, first in firsts.items() if first is not None}
     alike = not known and all(key in nested or value is None for key, value in document.items())
     if not nested or (alike and forms == {(True, "number")}):
-        return {"id": list(document), "embedding" if nested else "label": list(document.values())}
+        counted = all(key == str(row) for row, key in enumerate(document))
+        return {
+            "index" if counted else "id": list(document),
+            "embedding" if nested else "label": list(document.values()),
+        }
     if alike and len(document) > 1 and len(forms) == 1 and forms.isdisjoint([(True, "text")]) and min(forms)[0]:
         return _of_groups(document)
     main = max(nested, key=lambda key: len(nested[key]) * (len(firsts[key]) if hasattr(firsts[key], "__len__") else 1))
-    if _is_list(nested[main]):
-        return _of_rows(nested[main]) if isinstance(firsts[main], Mapping) else _of_lists(nested, len(nested[main]))
-    return _of_objects(nested, nested[main])
+    if not _is_list(nested[main]):
+        return _of_objects(nested, nested[main])
+    # Lists of another length describe the file and not its faces, unless their names say otherwise.
+    lists = {key: cells for key, cells in nested.items() if _is_list(cells)}
+    lists = {key: cells for key, cells in lists.items() if len(cells) == len(nested[main]) or _is_role(key)}
+    return _of_rows(nested[main]) if len(lists) == 1 else lists
 
 
 def _form(value: Any) -> str:
     if _is_list(value):
         return f"list of {len(value)}"
     return "object" if isinstance(value, Mapping) else "text" if isinstance(value, str) else "number"
-
-
-def _of_lists(lists: Mapping[Any, Any], count: int) -> Columns:
-    """Lists of another length describe the file and not its faces, unless their names say otherwise."""
-    return {key: cells for key, cells in lists.items() if _is_list(cells) and (len(cells) == count or _is_role(key))}
 
 
 def _is_role(key: Any) -> bool:
@@ -174,9 +176,9 @@ def _of_objects(objects: Mapping[Any, Any], main: Mapping[Any, Any]) -> Columns:
     """An object a face under its id, an object a column as pandas writes by default, or one wrapped document."""
     peers = {key: value for key, value in objects.items() if isinstance(value, Mapping) and value.keys() & main.keys()}
     mixed = len({_is_list(value) for value in main.values() if value is not None}) > 1
-    if len(peers) == 1 and not any(map(_is_role, peers)):
+    if len(peers) == 1:
         return _of_mapping(main)
     if any(map(_is_role, main)) or (not any(map(_is_role, peers)) and (mixed or len(main) == 1)):
-        return _of_mapping(main) if len(peers) == 1 else {"index": list(peers)} | dict(_of_rows(list(peers.values())))
+        return {"index": list(peers)} | dict(_of_rows(list(peers.values())))
     rows = list({row: None for column in peers.values() for row in column})
     return {"index": rows} | {key: [column.get(row) for row in rows] for key, column in peers.items()}

@@ -29,6 +29,10 @@ _UNNAMED = Path("the input")
 _SPAN = re.compile(r"(?:(.+):)?(\d+):(\d+)")
 
 
+class NotNumbers(InputError, TypeError):
+    """scikit-learn expects a TypeError."""
+
+
 @dataclass(frozen=True, eq=False)
 class Faces:
     """N faces. What the files do not say is None."""
@@ -119,7 +123,7 @@ def as_faces(data: Any) -> Faces:
     except InputError:
         raise
     except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"the embeddings cannot be read as numbers ({str(error).partition('\n')[0][:150]}).") from None
+        raise NotNumbers(f"the embeddings cannot be read as numbers ({str(error).partition('\n')[0][:150]}).") from None
     return _reported(_assemble(found, Reading(), None, None))
 
 

@@ -10,6 +10,7 @@ from pairclust.formats.checks import UNIT_TOLERANCE, USUAL_DIMENSIONS
 _LONGEST = 8192  # dimensions, when looking for rows of unit length
 _SAMPLE = 32  # rows
 _OCTAVES = 6  # that the middle half of the magnitudes span: about 2 in embeddings, and 15 or more in misread bytes
+_RANGE = 24  # octaves from 1
 
 
 def find_meta(path: Path) -> Path | None:
@@ -80,8 +81,9 @@ def _is_plausible(values: np.ndarray) -> bool:
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     if not len(sizes):
         return values.itemsize == 4
-    low, high = np.quantile(np.log2(sizes, dtype=np.float64), [0.25, 0.75])
-    return high - low < _OCTAVES and abs(high) < 24
+    low, high, top = np.quantile(np.log2(sizes, dtype=np.float64), [0.25, 0.75, 0.99])
+    # Numbers that were widened have low halves of zero, or nearly so.
+    return high - low < _OCTAVES and -_RANGE < high <= top < _RANGE and bool(values[::2].any())
 
 
 def _unit_length(values: np.ndarray) -> int | None:

@@ -187,8 +187,11 @@ def _vector_size(name: str, column: pa.Array, dtype: str | None) -> int:
         return 0
     texts = _filled_cells(column)
     sizes = [len(re.findall(r"\d[\d.e+-]*", cell)) for cell in filter(is_vector, texts[:8])]
-    if len(set(map(len, texts))) == 1 and len(texts[0]) >= (32 if dtype else 128) and not sizes:
-        sizes = [len(texts[0]) // 8] * (cells.is_bytes(column) or is_packed(texts[0]))
+    packed = [cell for cell in column.to_pylist() if cell] if cells.is_bytes(column) else list(filter(is_packed, texts))
+    if (
+        not sizes and packed and len(packed) == len(texts) and len(packed[0]) >= (32 if dtype else 128)
+    ):  # pictures, unlike vectors, vary in length
+        sizes = [len(packed[0]) // 8] * (len(set(map(len, packed))) == 1 or texts[0].startswith(("b'", 'b"')))
     return max(sizes, default=known and not any(is_number(text) and len(text) < 32 for text in texts))
 
 
