@@ -5,11 +5,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_run_logger, serve, task
+from prefect import flow, get_client, get_run_logger, serve, task
 from prefect.artifacts import create_markdown_artifact
+from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import FailedRun
 from prefect.schedules import Cron, Schedule
@@ -88,7 +90,22 @@ def work() -> None:
     deployments: Any = [
         each.to_deployment("nightly", schedule=when[each.name], **options) for each in (pipeline, inbox)
     ]
+    drop_missed_runs()
     serve(*deployments, limit=1, print_starting_message=False)
+
+
+def drop_missed_runs() -> None:
+    """A worker that was killed leaves its schedules on, and every night since would start now. Runs by hand stay."""
+    overdue = {"state": {"type": {"any_": ["SCHEDULED"]}}, "expected_start_time": {"before_": datetime.now(UTC)}}
+    ours: dict[str, Any] = {
+        "flow_filter": FlowFilter.model_validate({"name": {"any_": [pipeline.name, inbox.name]}}),
+        "deployment_filter": DeploymentFilter.model_validate({"name": {"any_": ["nightly"]}}),
+        "flow_run_filter": FlowRunFilter.model_validate({**overdue, "tags": {"all_": ["auto-scheduled"]}}),
+    }
+    with get_client(sync_client=True) as client:
+        while missed := client.read_flow_runs(**ours):  # a page at a time
+            for run in missed:
+                client.delete_flow_run(run.id)
 
 
 def schedules(serving: Serving) -> dict[str, Schedule | None]:
