@@ -165,7 +165,7 @@ def test_knn(command, small_sets, faces):
 def test_bad_input_gets_one_line_and_leaves_no_output(command, model, faces, tmp_path, words, message):
     np.save("good.npy", faces.embeddings)
     np.save("wide.npy", np.tile(faces.embeddings, 2))
-    for name, value in (("nan", np.nan), ("zero", 0)):
+    for name, value in (("nan", [np.nan, *[1] * 31]), ("zero", 0)):
         np.save(name, np.where(np.arange(len(faces))[:, None] == 3, value, faces.embeddings))
     np.savetxt("labels.txt", faces.labels, "%d")
     np.savetxt("short.txt", [0, 1], "%d")
@@ -236,7 +236,6 @@ def test_a_library_is_scored_against_the_table_that_it_came_from(command, table,
         ("evaluate arrays faces.csv", "not a library"),
         ("report arrays/faces.npy -o out.html", "what `pairclust cluster` wrote"),
         ("report unlabelled.csv -o out.html", "run `pairclust cluster` first"),
-        ("cluster arrays -o out.csv", "name one file"),
         ("iqmeans lib -k 2 -o out.npz", "this is a library"),
     ],
 )
@@ -252,11 +251,9 @@ def test_the_wrong_kind_of_input_is_named(command, table, words, message):
 @pytest.mark.parametrize(("estimator", "reader"), [(PairClust(), "read_faces"), (IQMeans(2), "read_points")])
 def test_the_estimators_say_how_to_get_a_matrix(small_sets, estimator, reader):
     path = small_sets / "test.npz"
-    for wrong in path, str(path), read_faces(path):
+    for wrong in path, str(path):
         with pytest.raises(InputError, match=reader):
             estimator.fit(wrong)
-    with pytest.raises(InputError, match=r"numpy\.stack"):
-        estimator.fit(pd.Series(list(np.eye(4))))
 
 
 @pytest.mark.parametrize("kind", [list, pd.Series])

@@ -86,7 +86,14 @@ def test_a_key_that_repeats_must_agree_with_the_order(names):
 
 @pytest.mark.parametrize(
     ("name", "line"),
-    [("a.csv", "{0},{1}"), ("a.csv", "{1};{0}"), ("a.tsv", "{0}\t{1}"), ("a.txt", "{0} {1}"), ("a.txt", "{0},{1}")],
+    [
+        ("a.csv", "{0},{1}"),
+        ("a.csv", "{1};{0}"),
+        ("a.tsv", "{0}\t{1}"),
+        ("a.txt", "{0} {1}"),
+        ("a.txt", "{0},{1}"),
+        ("a.txt", "{1} {0}"),
+    ],
 )
 def test_label_tables_with_no_header(names, tmp_path, name, line):
     for table, columns in (TABLE, {}), (TABLE.sort_values("label"), {"file": TABLE["key"]}):

@@ -88,7 +88,7 @@ def test_an_id_is_the_same_as_a_number_and_as_text(tmp_path, crowd):
 
 def test_bad_input_is_refused_and_changes_nothing(library, crowd, look):
     before, broken = look.files(library), crowd.x[400:410].copy()
-    broken[3] = np.nan
+    broken[3, 5] = np.nan
     for faces, options, message in [
         (crowd.x[400:410, :32], {}, "64 dimensions, and these have 32"),
         (broken, {}, "row 3 .* NaN"),

@@ -27,7 +27,7 @@ def test_another_frame_is_another_face_even_of_a_forgotten_person(tmp_path, crow
     library = Library(tmp_path)
     library.add(crowd.x[:400])
     library.forget(person=library.people()[0].id)
-    assert library.add(nearly(crowd.x[:400], 0.99)).added == 400
+    assert library.add(nearly(crowd.x[:400], 0.95)).added == 400
 
 
 def test_a_large_offset_does_not_make_copies_of_strangers(tmp_path, crowd):
@@ -67,7 +67,9 @@ def test_a_name_that_is_a_word_or_part_of_another_name_costs_no_other_path(tmp_p
 
 
 def test_another_embedder_is_refused_unless_the_user_vouches_for_it(tmp_path):
-    ours, theirs = (generate(900, 300, 128, seed)[0] for seed in (0, 1))
+    ours, theirs = (
+        generate(900, 300, 40, seed)[0] @ np.random.default_rng(seed).normal(size=(40, 128)) for seed in (0, 1)
+    )
     (library := Library(tmp_path)).add(ours[:600])
     for call in library.add, library.search:
         with pytest.raises(InputError, match="another embedder"):

@@ -78,7 +78,7 @@ def test_a_missing_or_changed_photo_gives_a_placeholder(tmp_path, content, album
 
 def test_boxes_that_make_no_sense_give_placeholders(tmp_path, album):
     faces, labels = album(tmp_path, PHOTOS)
-    faces.places.boxes[:4] = [np.nan] * 4, [5e3, 0, 9, 9], [9, 9, -5, 0], [0, 0, np.inf, np.inf]
+    faces.places.boxes[:4] = [0, 0, np.nan, np.nan], [5e3, 0, 9, 9], [9, 9, -5, 0], [0, 0, np.inf, np.inf]
     faces.places.boxes[4:] = [-40, -40, 80, 80], [0, 0, 900, 600]  # These are only at the edge.
     assert write_report(tmp_path / "r.html", None, labels, None, places=faces.places)["placeholders"] == 4
 

@@ -41,8 +41,11 @@ def cache_folder() -> Path:
 
 
 def home_folder() -> Path:
-    """Unlike `Path.home`, it does not raise for a user who has none."""
-    return Path(os.path.expanduser("~")).resolve()  # noqa: PTH111
+    """For a user who has none, a place that holds nothing."""
+    try:
+        return Path.home().resolve()
+    except RuntimeError:
+        return Path(os.devnull)
 
 
 def forget_faces(ids: Iterable[object]) -> int:

@@ -26,6 +26,7 @@ from pairclust.formats.files import Source, decode
 from pairclust.formats.roles import KNOWN, plain
 
 _BLOCK = 2**22  # bytes, and so the longest row
+_GLANCE = 2**18  # bytes, that show the separator
 _HEADER_WITHIN = 30  # rows
 _FEWEST_NUMBERS = 4  # in a header of numbers, for it not to be a row of whole numbers
 _SEPARATORS = "\t;|,"  # commas come last, since they are also decimal marks, and stand inside vectors
@@ -63,8 +64,12 @@ def open_delimited(source: Source, separator: str | None = None) -> Table:
         raise InputError(f"line 1 is longer than the limit of {_BLOCK:,} bytes. Write one face a line.")
     text = decode(head)
     if separator is None:
-        separator = _find_separator(decode(_BARE_VECTOR.sub(lambda at: b"[0]" if at[1] else at[0], head)))
-        if _has_bare_vectors(head, separator):
+        top = head[: head.find(b"\n", _GLANCE) + 1 or None]
+        bracketed = b"[" in top or b"{" in top
+        separator = _find_separator(
+            decode(_BARE_VECTOR.sub(lambda at: b"[0]" if at[1] else at[0], top) if bracketed else top)
+        )
+        if bracketed and _has_bare_vectors(top, separator):
             return open_delimited(*_with_quoted_vectors(source, separator))
     header, rows = _find_header(_split(text, separator, columns.SAMPLE_ROWS))
     if (first := header or next(iter(rows), None)) is None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,7 +69,7 @@ def read_label_columns(path: Path, columns: Sequence[str], reading: Reading = Re
             return read_label_columns(meta, columns)
     if suffix == ".npy":
         if (array := read_npy(path)).ndim == 2 and array.shape[1] > 1 and array.dtype.kind == "f":
-            raise InputError(f"the shape {array.shape} is that of embeddings. Name labels, or a result of `cluster`.")
+            raise InputError("it holds embeddings. Name labels, or what `pairclust cluster` wrote.")
         found = Contents({"label": one_a_face(array, "labels")}, {"labels": "label"})
     elif suffix in (".txt", ".meta") and (listing := _read_lines(path, reading)):
         found = listing
@@ -83,27 +82,42 @@ def read_label_columns(path: Path, columns: Sequence[str], reading: Reading = Re
 
 
 def _read_lines(path: Path, reading: Reading) -> Contents | None:
-    """One label a line, or two columns with spaces between them. None for a table that has a header or separators."""
+    """One label a line, or a key and a label with spaces between them. None for a table that has separators."""
     lines = [line for line in read_text(path).splitlines() if line.strip()]
     cells = re.split(r"[,;|\t]", lines[0]) if lines else []
-    if len(cells) > 1 and (reading.label_column or not KNOWN.isdisjoint(map(plain, cells))):
+    named = not KNOWN.isdisjoint(map(plain, cells))
+    if len(cells) > 1 and (named or reading.label_column or _has_key_cell(lines)):
         return None
-    if split := _split(lines):
-        if reading.label_column in split:
-            return Contents(split, {"labels": reading.label_column})
-        keys = [name for name, cells in split.items() if _are_ids(cells.tolist())]
-        if len(lines) > 2 and (keys == ["1"] or (keys and "." in split[keys[0]][0] + split[keys[-1]][0])):
-            key = max(keys, key=lambda name: "." in split[name][0])
-            return Contents(split, {"labels": "2" if key == "1" else "1"})
-    return Contents({"line": np.array(lines, object)}, {"labels": "line"})
-
-
-def _split(lines: list[str]) -> dict[str, np.ndarray] | None:
-    """The first word of each line, and the rest, if every line has both."""
-    rows = list(
-        takewhile(lambda row: len(row) == 2, (re.split(r"[\s,;]+", text.strip(), maxsplit=1) for text in lines))
+    split = _split(lines, always=bool(reading.label_column)) or {}
+    keys = [name for name, words in split.items() if _are_ids(words.tolist())]
+    key = next((name for name in keys if "." in split[name][0]), "1" if keys == ["1"] and len(lines) > 2 else None)
+    if (labels := reading.label_column) not in split:
+        labels = key and ("2" if key == "1" else "1")
+    if labels and re.fullmatch(r"\d+\s+[-\d.\s]+", split[labels][0]):
+        raise InputError("its lines have more than a key and a label. Save it as a .csv, and give --label-column.")
+    return (
+        Contents(split, {"labels": labels})
+        if labels
+        else Contents({"line": np.array(lines, object)}, {"labels": "line"})
     )
-    return dict(zip("12", np.array(rows, object).T, strict=True)) if rows and len(rows) == len(lines) else None
+
+
+def _has_key_cell(lines: list[str]) -> bool:
+    """Whether separators set off distinct file names or numbers, and are not just part of a name."""
+    rows = [re.split(r"\s*[,;|\t]\s*", line) for line in lines[:100]]
+    return len(rows) > 2 and any(_are_ids(list(cells)) for cells in zip(*rows, strict=False))
+
+
+def _split(lines: list[str], always: bool = False) -> dict[str, np.ndarray] | None:
+    """Each line's first word, or a last one that names a file, and the rest. None unless one of them could be a key."""
+    if not lines:
+        return None
+    last = bool(re.search(r"\s\S+\.[a-zA-Z]\w{2,3}\s*$", lines[0]))
+    for some in lines[:100], lines:
+        rows = [line.rsplit(maxsplit=1) if last else re.split(r"[\s,;]+", line.strip(), maxsplit=1) for line in some]
+        if min(map(len, rows)) < 2 or not (always or len({row[last] for row in rows}) == len(rows)):
+            return None
+    return dict(zip("12", np.array(rows, object).T, strict=True))
 
 
 def _are_ids(cells: list[str]) -> bool:

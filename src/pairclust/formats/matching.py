@@ -75,17 +75,23 @@ def distinct_ids(ids: np.ndarray, remedy: str = "") -> list[str]:
 def find_key(source: Rows, target: Rows) -> Key | None:
     """What identifies each row in both files: their ids, any other column, or all the columns that they share."""
     ids = None
+    if source.ids is None and not source.others:
+        return None
     if source.ids is not None and target.ids is not None:
         with about(target.path):
             wanted = distinct_ids(target.ids)
         with about(source.path):
             ids = distinct_ids(source.ids), wanted
-        if not _counts_rows(wanted) and set(wanted).issuperset(ids[0]):
+        # Row numbers may be all that `cluster` had for ids, so any other key comes before them.
+        last_resort = bool(source.others and target.others) and _counts_rows(wanted)
+        if not last_resort and (ids[0] == wanted or set(wanted).issuperset(ids[0])):
             return ids
     ours, theirs, repeating = _texts(source), _texts(target), list[Key]()
     for loosening in ("", *_LOOSER):
         if loosening:
-            ours, theirs = (_without(loosening, columns) for columns in (ours, theirs))
+            before, (ours, theirs) = (ours, theirs), (_without(loosening, columns) for columns in (ours, theirs))
+            if before == (ours, theirs):
+                continue
         shared = list(_shared(ours, theirs))
         for cells, wanted in shared:
             if len(set(cells)) == len(cells) and len(set(wanted)) == len(wanted):
@@ -108,8 +114,8 @@ def _shared(ours: Texts, theirs: Texts) -> Iterator[Key]:
 
 
 def _texts(rows: Rows) -> Texts:
-    columns = {**({} if rows.ids is None else {"id": rows.ids}), **rows.others}
-    return {name: as_texts(values) for name, values in columns.items() if values.dtype.kind != "f" or name == "id"}
+    texts = {name: as_texts(values) for name, values in rows.others.items() if values.dtype.kind != "f"}
+    return texts if rows.ids is None else {"id": as_texts(rows.ids)} | texts
 
 
 def _without(pattern: str, columns: Texts) -> Texts:
@@ -136,6 +142,8 @@ def _composite(shared: list[Key], source: Rows, target: Rows) -> Key | None:
 
 
 def _by_key(keys: list[str], wanted: list[str], source: Rows, target: Rows) -> np.ndarray:
+    if keys == wanted:
+        return np.arange(len(keys))
     row_of = dict(zip(keys, range(len(keys)), strict=True))
     rows = np.fromiter((row_of.pop(name, -1) for name in wanted), np.int64, len(wanted))
     if row_of and target.partial and len(row_of) < len(keys):
@@ -163,7 +171,7 @@ def _by_order(codes: np.ndarray, source: Rows, target: Rows) -> np.ndarray:
     """Where a file looks sorted or shuffled, the faces themselves must show that its labels are theirs."""
     order, remedy = np.arange(len(codes)), "Give both files an id, or use --id-column none if the order is the same."
     keys = {name: cells for name, cells in _texts(source).items() if len(set(cells)) == len(cells)}
-    theirs = {name: cells for name, cells in _texts(target).items() if name == "id" or is_index(name)}
+    theirs = _texts(target._replace(others={name: cells for name, cells in target.others.items() if is_index(name)}))
     for rows, columns in (source, keys), (target, theirs):
         for name, cells in columns.items():
             if cells[0].isdecimal() and not _counts_rows(cells) and _are_row_numbers(cells):

@@ -81,6 +81,7 @@ def read_points(path: AnyPath, labels: AnyPath | None = None, reading: Reading =
     path, label_file = Path(path), None if labels is None else Path(labels)
     with about(path):
         files = vector_files(path, [label_file] if label_file else []) if path.is_dir() else [path]
+        files = [file for file in files if file.parent == path] or files
         if not files:
             raise InputError("the folder holds no shard. For photos, run `pairclust embed` first.")
         if path.is_dir() and single_vector(files[0], reading) is None:

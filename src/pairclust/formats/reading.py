@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,19 +50,19 @@ def read_contents(
 
 def vector_files(folder: Path, skip: Collection[Path] = ()) -> list[Path]:
     """Those of a folder tree, in natural order. Hidden files, markers, notes and files of labels are passed over."""
-    files = []
+    files, others = [], {path.resolve() for path in skip}
     for home, folders, names in folder.walk():
         folders[:] = [name for name in folders if name[0] not in "._"]
         files += [home / name for name in names if name[0] not in "._" and format_of(Path(name)) in SUFFIXES]
-    others = {path.resolve() for path in skip}
     files = [file for file in files if not others or file.resolve() not in others]
     files = [file for file in files if format_of(file) not in NOTE_SUFFIXES] or files
+    files = list(filter(_has_vectors, files)) or [file for file in files if format_of(file) == ".npy"]
     # Tables beside many files of one vector each hold the labels, or an earlier result.
     arrays = [file for file in files if format_of(file) in ARRAY_SUFFIXES]
     files = arrays if len(arrays) > 4 * (len(files) - len(arrays)) else files
     if len(kinds := sorted(set(map(format_of, files)))) > 1:
         raise InputError(f"the folder holds {' and '.join(kinds)} files. Name one file, or keep one kind there.")
-    return sorted(filter(_has_rows, files), key=lambda file: natural_order(os.fspath(file.with_suffix(""))))
+    return sorted(files, key=lambda file: natural_order(os.fspath(file.with_suffix(""))))
 
 
 def holds_vectors(folder: Path) -> bool:
@@ -75,14 +76,15 @@ def holds_vectors(folder: Path) -> bool:
         return format_of(files[0]) not in NOTE_SUFFIXES and len(files) > 1
 
 
-def _has_rows(path: Path) -> bool:
+def _has_vectors(path: Path) -> bool:
+    """Whole numbers in one row are taken for labels, unless the folder has nothing else."""
     with about(path):
         if format_of(path) == ".npy":
-            return (array := read_npy(path)).size > 0 and (array.dtype.kind == "f" or "label" not in path.stem.lower())
+            return (array := read_npy(path)).size > 0 and (array.ndim > 1 or array.dtype.kind == "f")
         if format_of(path) == ".parquet":
             from pairclust.formats.tables import open_table, table_faults
 
-            with table_faults():
+            with suppress(InputError), table_faults():  # reading it will say what is wrong
                 return open_table(path).most_rows() > 0
     return True
 
