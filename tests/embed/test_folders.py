@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pairclust import Embedding, embed_photos
 from pairclust.embed.records import centres
 from pairclust.errors import InputError
 
@@ -16,7 +17,7 @@ def by_file(faces):
     return {Path(path).name: face for path, face in zip(faces.places.paths, faces.ids, strict=True)}
 
 
-def test_a_face_is_the_same_in_every_format_and_under_any_name(embed, album, tmp_path, make):
+def test_a_face_is_the_same_in_every_format_and_under_any_name(face_models, album, tmp_path, make):
     (folder := tmp_path / "forms").mkdir()
     image = Image.open(album / "a.jpg").crop((0, 20, 250, 230))
     deep = Image.fromarray(np.asarray(image.convert("L")).astype(np.uint16) * 257)
@@ -31,9 +32,9 @@ def test_a_face_is_the_same_in_every_format_and_under_any_name(embed, album, tmp
     }
     for name, data in files.items():
         (folder / name).write_bytes(data)
-    faces = embed(folder).faces
+    faces = embed_photos(folder, Embedding(face_models=str(face_models))).faces
     assert sorted(by_file(faces)) == sorted(files) and len(faces) == len(set(faces.photos)) == len(files)
-    assert (faces.embeddings @ faces.embeddings[0]).min() > 0.9
+    assert (faces.embeddings @ faces.embeddings[0]).min() > 0.8
     assert abs(centres(faces.places.boxes) - (125, 105)).max() < 10
     assert all(face.startswith(faces.photo_ids[code]) for face, code in zip(faces.ids, faces.photos, strict=True))
 

@@ -113,3 +113,10 @@ def test_full_names_are_not_an_id_and_a_label_unless_the_faces_have_those_ids(na
     (tmp_path / "who.txt").write_text("\n".join(lines))
     assert names("who.txt") == lines
     assert names("who.txt", id=firsts[::-1]) == [line.split()[1] for line in lines[::-1]]
+
+
+def test_a_key_of_any_name_tells_spacing_and_a_summary_from_a_face(names, tmp_path):
+    (tmp_path / "who.csv").write_text(TABLE[::-1].to_csv(index=False) + ",\n,\n")
+    assert names(file=TABLE["key"]) == NAMES
+    with pytest.raises(InputError, match="looks like a summary"):
+        names(None, file=[*TABLE["key"][1:], "Total"])

@@ -18,7 +18,7 @@ from pairclust.errors import InputError
 from pairclust.formats.codes import as_array, one_a_face, text_column
 from pairclust.formats.contents import Contents
 from pairclust.formats.files import AnyPath, whole_file
-from pairclust.formats.gaps import Gaps, all_ids, blank_of, with_gaps
+from pairclust.formats.gaps import Gaps, blank_of, with_gaps
 from pairclust.formats.roles import choose_vectors, find_roles, listed, named
 from pairclust.settings import Reading
 
@@ -60,17 +60,17 @@ def read_archive(path: Path, reading: Reading, label_columns: Sequence[str], vec
         }
         roles = find_roles(flat, replace(reading, **unused) if vectors else reading, label_columns)
         if vectors and len(flat) == len(shapes) > 2 and not roles and len(set(shapes.values())) == 1:
-            embeddings = np.array([load(name).ravel() for name in flat])  # an array for each face, under its id
-            return Contents({"id": text_column(flat)}, {"ids": "id"}, embeddings)
+            stacked = np.array([load(name).ravel() for name in flat])  # an array for each face, under its id
+            return Contents({"id": text_column(flat)}, {"ids": "id"}, stacked)
         main = _main_array(shapes, reading) if vectors else roles.get("labels") or next(iter(flat), "")
         count = (axes[main] if len(axes[main]) > 1 else shapes[main] or [0])[0] if main else 0
         columns = _columns({name: shapes[name] for name in shapes if name != main or not vectors}, load, count, roles)
         roles = {role: name for role, name in roles.items() if name in columns}
-        embeddings, filled = load(main) if vectors else None, None
+        embeddings, filled = load(main) if vectors else np.empty((0, 0)), None
     if gaps := _saved_gaps(notes, count):
         filled = with_gaps(np.ones(count, bool), gaps, False)
         for name, values in columns.items():
-            columns[name] = all_ids(values, gaps) if name == "ids" else with_gaps(values, gaps, blank_of(values))
+            columns[name] = with_gaps(values, gaps, gaps.names if name == "ids" else blank_of(values))
     return Contents(columns, roles, embeddings, filled, embedder=str(notes.get("embedder", "")) or None)
 
 
@@ -127,7 +127,7 @@ def _opened(path: Path) -> Iterator[tuple[Shapes, Load]]:
         return
     with path.open("rb") as file:
         with _explained("the archive"):
-            archive = NpzFile(file, allow_pickle=False)
+            archive: Any = NpzFile(file, allow_pickle=False)
             shapes = {name[:-4]: _shape(archive, name) for name in archive.zip.namelist() if name.endswith(".npy")}
         yield shapes, from_npz
 

@@ -71,7 +71,7 @@ def write_clusters(
     if suffix != ".txt":
         extras = {} if names is None else {"name": np.array([name or "" for name in names], object)}
         columns = {
-            "id": np.arange(len(columns["cluster"])) if ids is None else all_ids(ids, gaps),
+            "id": np.arange(len(columns["cluster"])) if ids is None else np.asarray(all_ids(ids, gaps)),
             **columns,
             "confidence": with_gaps(sure.astype(np.float64).round(4), gaps, 0),
             **{

@@ -12,7 +12,7 @@ class Contents:
 
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # by name, each with one value a row
     roles: Mapping[str, str] = field(default_factory=dict)  # such as "labels", and the name of that column
-    embeddings: np.ndarray | None = None  # of the filled rows
+    embeddings: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # of the filled rows
     filled: np.ndarray | None = None  # whether each row has an embedding; None if all do
     dimensions: tuple[str, ...] = ()  # the columns' names, where each dimension had one
     embedder: str | None = None

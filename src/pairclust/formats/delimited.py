@@ -198,7 +198,7 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
 
 def _form(cell: str) -> str:
     """What the cells of one column share: the ending of a file's name, or the text around the digits."""
-    return re.sub(r".*(?=\.[a-zA-Z]\w{2,3}$)|\d+", "0", cell[:200].strip())
+    return re.sub(r".*(?=\.[a-z]\w{2,3}$)|\d+", "0", cell[:200].strip().lower())
 
 
 def _empty_rows_before(above: bytes, separator: str, headed: bool) -> int:

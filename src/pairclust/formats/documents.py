@@ -110,10 +110,7 @@ def _of_rows(rows: Any) -> Columns:
         raise InputError(f"the embeddings are one {type(rows).__name__}. Give a matrix, or a table with a row a face.")
     first = _first(rows)
     if isinstance(first, Mapping):
-        if not all(isinstance(row, Mapping | None) for row in rows):
-            raise InputError("some rows are objects, and some are not. Write a list with one object a face.")
-        names = {name: None for row in rows for name in row or ()}
-        return {name: [row.get(name) if row else None for row in rows] for name in names}
+        return _of_records(rows)
     if not isinstance(first, list | tuple):
         return {"embedding": rows} if _is_list(first) else [rows]
     if isinstance(first[0], Mapping) and all(map(_is_list, rows)):  # DeepFace gives a list for each photo
@@ -122,6 +119,13 @@ def _of_rows(rows: Any) -> Columns:
     if mixed and all(_is_list(row) and len(row) == len(first) for row in rows):
         return list(zip(*rows, strict=True))
     return {"embedding": rows}
+
+
+def _of_records(rows: Sequence[Any]) -> dict[str, Sequence[Any]]:
+    if not all(isinstance(row, Mapping | None) for row in rows):
+        raise InputError("some rows are objects, and some are not. Write a list with one object a face.")
+    names = {name: None for row in rows for name in row or ()}
+    return {name: [row.get(name) if row else None for row in rows] for name in names}
 
 
 def _of_groups(groups: Mapping[Any, Any]) -> Columns:
@@ -136,7 +140,7 @@ def _of_groups(groups: Mapping[Any, Any]) -> Columns:
 def _of_mapping(document: Mapping[Any, Any]) -> Columns:
     if {"columns", "data"} <= document.keys() and _is_list(document["columns"]):  # pandas' "split"
         rows = [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
-        return ({"index": document["index"]} if "index" in document else {}) | dict(_of_rows(rows))
+        return ({"index": document["index"]} if "index" in document else {}) | _of_records(rows)
     nested = {key: value for key, value in document.items() if _is_list(value) or isinstance(value, Mapping)}
     firsts = {key: _first(value.values() if isinstance(value, Mapping) else value) for key, value in nested.items()}
     known = {plain(str(key)): key for key in document if plain(str(key)) in KNOWN}
@@ -179,6 +183,6 @@ def _of_objects(objects: Mapping[Any, Any], main: Mapping[Any, Any]) -> Columns:
     if len(peers) == 1:
         return _of_mapping(main)
     if any(map(_is_role, main)) or (not any(map(_is_role, peers)) and (mixed or len(main) == 1)):
-        return {"index": list(peers)} | dict(_of_rows(list(peers.values())))
+        return {"index": list(peers)} | _of_records(list(peers.values()))
     rows = list({row: None for column in peers.values() for row in column})
     return {"index": rows} | {key: [column.get(row) for row in rows] for key, column in peers.items()}

@@ -194,7 +194,7 @@ def _checked(
 
     if found.filled is not None and not found.filled.any():
         raise InputError("no row holds an embedding. Export the faces again.")
-    matrix = checks.as_rows(np.asanyarray(found.embeddings))
+    matrix = checks.as_rows(found.embeddings)
     if span:
         if not 1 <= int(span[2]) <= int(span[3]) <= matrix.shape[1]:
             raise InputError(f"--embedding-columns {span[0]} is not within its columns, 1:{matrix.shape[1]}.")

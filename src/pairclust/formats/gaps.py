@@ -11,6 +11,11 @@ class Gaps(NamedTuple):
     rows: np.ndarray  # rising
     ids: np.ndarray | None
 
+    @property
+    def names(self) -> np.ndarray:
+        """The ids, or else the row numbers."""
+        return self.rows if self.ids is None else self.ids
+
 
 def face_rows(faces: int, gaps: Gaps | None) -> np.ndarray:
     """The input's row number of each face."""
@@ -40,4 +45,4 @@ def all_ids(ids: np.ndarray | None, gaps: Gaps | None) -> np.ndarray | None:
     """The id of each row of the input."""
     if ids is None or gaps is None:
         return ids
-    return with_gaps(ids, gaps, gaps.rows if gaps.ids is None else gaps.ids)
+    return with_gaps(ids, gaps, gaps.names)

@@ -42,7 +42,7 @@ def read_labels(path: Path, columns: Sequence[str] = TRUE_COLUMNS, reading: Read
     with about(path):
         found = read_label_columns(path, columns, reading)
         split = _split(found.columns["line"].tolist()) if list(found.columns) == ["line"] else None
-        return labels(found)._replace(split=split and labels(Contents(split, {"labels": "2"})))
+        return labels(found)._replace(split=labels(Contents(split, {"labels": "2"})) if split else None)
 
 
 def rows_in(path: Path, found: Contents) -> Rows:
@@ -128,7 +128,7 @@ def _with_unnamed_labels(found: Contents, known: Sequence[str]) -> Contents:
     """Where no column has a name, the labels are the only column, or the only one whose values repeat."""
     names = list(found.columns)
     if all(re.fullmatch(r"\d+|arr_\d+|Unnamed: \d+", name) for name in names):
-        repeating = [name for name, cells in found.columns.items() if len(set(as_texts(cells))) < len(cells)]
+        repeating = [name for name, cells in found.columns.items() if 1 < len(set(as_texts(cells))) < len(cells)]
         if len(chosen := names if len(names) == 1 else repeating) == 1:
             roles = {role: name for role, name in found.roles.items() if name != chosen[0]}
             return replace(found, roles=roles | {"labels": chosen[0]})

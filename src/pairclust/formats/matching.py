@@ -220,7 +220,7 @@ def _tells_people_apart(target: Rows, keyed: bool) -> bool:
     """Random vectors agree with no labels, and nor need poor clusters. For those, a likeness has a variance of 1."""
     assert target.likeness
     found = target.likeness(*_random_pairs(target.length))
-    return keyed if found.dtype == bool else found.var() > 1.3
+    return keyed if found.dtype == bool else bool(found.var() > 1.3)
 
 
 def likeness_of_faces(embeddings: np.ndarray, faces: np.ndarray) -> Likeness:

@@ -53,7 +53,7 @@ class _Reader:
         if format_of(path) in (".npy", ".fvecs", ".bin") and not self._reading.embedding_columns:
             # Mapping is quick, and checking the file again would read all of it.
             mapped = read_contents(path, replace(self._reading, dim=shape[1]), labels=shape[0]).embeddings
-            if mapped is not None and mapped.shape == shape:
+            if mapped.shape == shape:
                 return mapped
         with self._lock:
             if path not in self._held:

@@ -71,7 +71,7 @@ def holds_vectors(folder: Path) -> bool:
     if not files or format_of(files[0]) in (*ARRAY_SUFFIXES, ".parquet"):
         return bool(files)
     try:
-        return np.shape(_read_part(files[0], Reading(), keep=False).embeddings)[1] >= 16
+        return _read_part(files[0], Reading(), keep=False).embeddings.shape[1] >= 16
     except InputError:
         return format_of(files[0]) not in NOTE_SUFFIXES and len(files) > 1
 
@@ -147,7 +147,7 @@ def single_vector(path: Path, reading: Reading) -> np.ndarray | None:
 
 def _form(part: Contents) -> str:
     columns = "".join(f", {role}" for role in sorted(part.roles.keys() & {"ids", "labels", "photos", "tracks"}))
-    return f"{np.shape(part.embeddings)[1]} dimensions{columns}" + (f" from {part.embedder}" if part.embedder else "")
+    return f"{part.embeddings.shape[1]} dimensions{columns}" + (f" from {part.embedder}" if part.embedder else "")
 
 
 def _joined(pieces: list[np.ndarray]) -> np.ndarray:

@@ -98,20 +98,28 @@ def read_table(table: Table, reading: Reading, label_columns: Sequence[str], vec
         name: _values(table, name, column, name in numeric, name in roles.values())
         for name, column in _gather(table, names, dimensions, stack).items()
     }
-    embeddings, filled = stack.finish() if stack else (None, None)
-    # Where a row has more than its position to identify it, one that is empty is only a spreadsheet's spacing.
-    if table.delimited and ("ids" in roles or "key" in roles):
-        spacing = np.ones(len(next(iter(columns.values()))), bool) if filled is None else ~filled
-        for values in columns.values():
-            spacing[spacing] = [not text for text in as_texts(values[spacing])]
-        columns = {name: values[~spacing] for name, values in columns.items()}
-        filled = None if filled is None else filled[~spacing]
+    embeddings, filled = stack.finish() if stack else (np.empty((0, 0)), None)
+    if table.delimited and columns:
+        kept = _rows_of_faces(columns, filled, roles)
+        columns, filled = (
+            {name: values[kept] for name, values in columns.items()},
+            None if filled is None else filled[kept],
+        )
     if (key := roles.pop("key", None)) and not reading.id_column and _holds_ids(columns[key], table.headed):
         roles["ids"] = key
-    for last in as_texts(columns[roles["ids"]][-1:]) if table.delimited and "ids" in roles else ():
-        if plain(last) in _SUMMARIES:
-            raise InputError(f"the last row is called {last!r}, and looks like a summary. Remove it, or rename it.")
     return Contents(columns, roles, embeddings, filled, tuple(dimensions) * (len(dimensions) > 1), table.embedder)
+
+
+def _rows_of_faces(columns: dict[str, np.ndarray], filled: np.ndarray | None, roles: dict[str, str]) -> np.ndarray:
+    """Where a row has more than its position to identify it, one that is empty is only a spreadsheet's spacing."""
+    empty = np.ones(len(next(iter(columns.values()))), bool) if filled is None else ~filled
+    for values in columns.values():
+        empty[empty] = [not text for text in as_texts(values[empty])]
+    keys = [values[~empty] for name, values in columns.items() if name != roles.get("labels")]
+    for last in (cell for values in keys for cell in as_texts(values[-1:]) if plain(cell) in _SUMMARIES):
+        raise InputError(f"the last row is called {last!r}, and looks like a summary. Remove it, or rename it.")
+    keyed = "ids" in roles or "key" in roles or (empty.any() and any(len(set(key)) == len(key) for key in keys))
+    return ~empty if keyed else np.ones(len(empty), bool)
 
 
 def _roles(table: Table, reading: Reading, label_columns: Sequence[str]) -> dict[str, str]:
