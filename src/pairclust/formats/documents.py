@@ -17,7 +17,7 @@ from pairclust.formats.columns import Table, text_array
 from pairclust.formats.files import Source, decode
 from pairclust.formats.roles import KNOWN, VECTOR_NAMES, is_index, plain
 
-_BLOCK = 2**22  # bytes
+_BLOCK = 2**20  # bytes; a longer line goes the slower way
 _FILE_NAME = re.compile(r".+\.[a-zA-Z]\w{2,3}")
 type Columns = dict[str, Sequence[Any]] | list[Sequence[Any]]  # with or without names
 
