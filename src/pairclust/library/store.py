@@ -131,7 +131,7 @@ def _explained(folder: Path) -> Iterator[None]:
 def _connect(folder: Path, create: bool) -> Iterator[sqlite3.Connection]:
     begun = any(ARRAY_FILE.fullmatch(file.name) for file in folder.iterdir())
     path = private(folder / RECORDS) if create else folder / RECORDS
-    with closing(sqlite3.connect(path if path.exists() else ":memory:", PATIENCE, isolation_level=None)) as db:
+    with closing(sqlite3.connect(path if path.exists() else ":memory:", timeout=PATIENCE, isolation_level=None)) as db:
         # Without spilling, readers are shut out only during the commit. No temporary file may hold a name.
         for pragma in "secure_delete = ON", "cache_spill = OFF", "temp_store = MEMORY", "synchronous = EXTRA":
             db.execute(f"PRAGMA {pragma}")

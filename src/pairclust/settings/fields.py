@@ -3,7 +3,7 @@
 from dataclasses import field
 from math import inf
 from numbers import Real
-from typing import TypeVar, get_args
+from typing import get_args
 
 from pairclust.errors import InputError
 
