@@ -1,5 +1,8 @@
 """The Python API, with what pandas and PyTorch users hold."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -96,3 +99,10 @@ def test_bad_input_is_always_an_input_error(bad):
 def test_a_bad_option_is_an_input_error(options):
     with pytest.raises(InputError):
         pairclust.cluster(X, **options)
+
+
+def test_clustering_an_array_file_does_not_import_pandas(tmp_path):
+    np.save(tmp_path / "faces.npy", X)
+    words = [sys.executable, "-X", "importtime", "-m", "pairclust", "cluster", "faces.npy", "-o", "out.csv"]
+    imported = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert "pyarrow" in imported and " pandas" not in imported

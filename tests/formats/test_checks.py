@@ -22,6 +22,7 @@ EXTRAS = {
     "id": lambda rng, count: np.arange(count)[:, None] * 7 + 1000,
     "age": lambda rng, count: rng.uniform(15, 70, (count, 1)),
     "box and score": lambda rng, count: np.c_[rng.uniform(20, 900, (count, 4)), rng.uniform(0.7, 1, count)],
+    "whole landmarks": lambda rng, count: rng.integers(20, 900, (count, 136)),
     "pose": lambda rng, count: rng.normal(0, 20, (count, 3)),
     "landmarks": lambda rng, count: rng.uniform(20, 900, (count, 136)),
 }
@@ -142,3 +143,20 @@ def test_a_bin_file_of_another_width_is_refused_although_it_is_not_normalised(tm
     with pytest.raises(InputError, match="Use --dim 256"):
         read_faces(tmp_path / "a.bin", dim=wrong)
     assert len(read_faces(tmp_path / "a.bin", dim=256)) == 600
+
+
+def test_a_row_that_joins_a_face_and_its_mirror_image_is_one_row(tmp_path):
+    rng = np.random.default_rng(0)
+    halves = rng.normal(size=(300, 1, 128)) + rng.normal(0, 0.3, (300, 2, 128)) + rng.normal(0, 0.2, 128)
+    halves.astype("<f4").tofile(tmp_path / "a.bin")
+    assert len(read_faces(tmp_path / "a.bin", dim=256)) == 300
+    with pytest.raises(InputError, match="Use --dim 256"):
+        read_faces(tmp_path / "a.bin", dim=128)
+
+
+@pytest.mark.parametrize("quantised", [False, True])
+def test_shares_of_a_picture_are_noticed_beside_large_numbers(quantised):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(0, 20, (50, 128))
+    with pytest.raises(InputError, match=r"\[:, 4:132\]"):
+        as_faces(np.c_[rng.uniform(size=(50, 4)), rows.round() if quantised else rows])

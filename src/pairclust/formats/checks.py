@@ -102,13 +102,16 @@ def _dimensions(rows: np.ndarray) -> tuple[int, int]:
         return run
     size, spread = np.sqrt((rows**2).mean(axis=0)), rows.std(axis=0)
     whole = (rows == rows.round()).all(axis=0) & (size > 0)
-    extra = whole if (~whole & (size > 0)).sum() >= max(_FEWEST_COLUMNS, width / 4) else np.zeros(width, bool)
     lean = np.abs(rows.mean(axis=0)) / (spread + 0.1 * np.median(size) + 1e-300)
     edge = np.minimum(np.arange(width), np.arange(width)[::-1]) < min(_EDGE, width // 4)
     # Principal components may be large as well, but unlike places in a picture they are centred.
-    extra = extra | _at_ends((_outsized(size) | _outsized(spread)) & (edge | (lean > 0.5)), edge)
+    extra = _at_ends((_outsized(size) | _outsized(spread)) & (edge | (lean > 0.5)), edge)
+    fractional = ~whole & (size > 0) & ~extra
+    extra |= whole if fractional.sum() >= width / 4 else fractional  # quantised embeddings are whole numbers
     if len(rows) >= 4 * _FEWEST_ROWS and width >= 64:
-        extra |= edge & (lean > _JUMP * max(lean[~edge].max(), 0.2))  # a score, or a box in shares of the picture
+        # A score, or a box in shares of the picture.
+        share = (rows.min(axis=0) >= 0) & (rows.max(axis=0) <= 1) & (size > 0) & (rows.min() < 0)
+        extra |= edge & ((lean > _JUMP * max(lean[~edge].max(), 0.2)) | (share & (2 * spread < spread[~edge].min())))
     if len(rows) >= 4 * _FEWEST_ROWS:
         extra |= edge & whole & (np.diff(rows, axis=0) >= 0).all(axis=0) & (spread > 0) & (size > 1)
     bounds = np.flatnonzero(np.r_[True, extra, True])

@@ -109,7 +109,14 @@ def _period(values: np.ndarray, width: int) -> int:
             shown[dim] = max(rows.mean(axis=0).var() - by_chance, 0), by_chance
     best = max((variance for variance, by_chance in shown.values() if variance > 2 * by_chance), default=0)
     fits = [dim for dim, (variance, _) in shown.items() if variance > 0.8 * best > 0]
-    return fits[0] if fits and width in shown else width
+    if not fits or width not in shown:
+        return width
+    # Some embedders join the vectors of a face and of its mirror image, whose means are the same.
+    rows = head[: len(head) // fits[0] * fits[0]].reshape(-1, fits[0])
+    rows = rows - rows.mean(axis=0)
+    likeness = np.vecdot(rows[:-1], rows[1:]) / np.vecdot(rows, rows).mean()
+    mirrored = likeness[::2].mean() - likeness[1::2].mean() > (0.1 if width == 2 * fits[0] else 0.75)
+    return 2 * fits[0] if mirrored else fits[0]
 
 
 def _from_labels(numbers: int, labels: int | None) -> int:
