@@ -62,7 +62,7 @@ def _regular_lines(source: Source, head: bytes) -> pa.Table:
         text = pa.types.is_timestamp(kind) or pa.types.is_null(kind)  # an id may look like a date
         return pa.string() if text else pa.list_(pa.float32()) if kind == pa.list_(pa.float64()) else kind
 
-    options, file = pa.json.ReadOptions(block_size=_BLOCK), source()
+    options, file = pa.json.ReadOptions(use_threads=False, block_size=_BLOCK), source()
     sample = pa.json.read_json(pa.BufferReader(head.removeprefix(codecs.BOM_UTF8)), options)
     schema = pa.schema({field.name: settled(field.type) for field in sample.schema})
     file.seek(3 * head.startswith(codecs.BOM_UTF8))

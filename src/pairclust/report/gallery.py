@@ -8,7 +8,7 @@ import numpy as np
 from pairclust import metrics
 from pairclust.compute import Pool, open_pool
 from pairclust.errors import InputError
-from pairclust.formats import Faces, Places, whole_file
+from pairclust.formats import Faces, Places, as_faces, whole_file
 from pairclust.formats.files import AnyPath
 from pairclust.knn.cells import Cells
 from pairclust.report.choosing import MOST_THUMBNAILS, choose, surest_first
@@ -41,8 +41,8 @@ def write_report(
     `faces` supplies the embeddings, and `ids`, `places` and `truth` unless those are given. `names` go by cluster
     number, and `truth_names` by code in `truth`. With `library`, the page offers the commands that correct that one.
     """
-    faces = Faces(faces) if isinstance(faces, np.ndarray) else faces
     if faces is not None:
+        faces = Faces(faces) if isinstance(faces, np.ndarray) else as_faces(faces)
         places = places or faces.places
         if ids is None:
             ids = faces.rows if faces.ids is None else faces.ids
