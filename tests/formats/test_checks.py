@@ -160,3 +160,10 @@ def test_shares_of_a_picture_are_noticed_beside_large_numbers(quantised):
     rows = rng.normal(0, 20, (50, 128))
     with pytest.raises(InputError, match=r"\[:, 4:132\]"):
         as_faces(np.c_[rng.uniform(size=(50, 4)), rows.round() if quantised else rows])
+
+
+@pytest.mark.parametrize("people", [2, 3, 6, 12])
+@pytest.mark.parametrize("dim", [32, 128])
+def test_toy_data_with_an_axis_a_person_are_taken(people, dim):
+    x = np.eye(dim)[np.arange(60) % people] + np.random.default_rng(0).normal(0, 0.03, (60, dim))
+    assert as_faces(x).embeddings.shape == x.shape

@@ -106,6 +106,9 @@ def _dimensions(rows: np.ndarray) -> tuple[int, int]:
     edge = np.minimum(np.arange(width), np.arange(width)[::-1]) < min(_EDGE, width // 4)
     # Principal components may be large as well, but unlike places in a picture they are centred.
     extra = _at_ends((_outsized(size) | _outsized(spread)) & (edge | (lean > 0.5)), edge)
+    # A column that is like the others in many rows is no box or id. Toy data give each person an axis.
+    low = np.quantile(np.abs(rows), 0.25, axis=0)
+    extra &= extra.any() and np.median(low[extra]) > _JUMP / 2 * np.median(low[~extra])
     fractional = ~whole & (size > 0) & ~extra
     extra |= whole if fractional.sum() >= width / 4 else fractional  # quantised embeddings are whole numbers
     if len(rows) >= 4 * _FEWEST_ROWS and width >= 64:
