@@ -138,6 +138,7 @@ stages:
     deps:
       - outputs/faces/test
       - outputs/clusters.csv
+      - outputs/model.safetensors
       - flows/evaluate.py
       - flows/params.py
       - flows/sets.py

@@ -16,11 +16,12 @@ from scipy import sparse
 
 from benchmarks.measure import measure
 from pairclust.compute import Pool
-from pairclust.formats import read_faces, write_clusters
+from pairclust.formats import Faces, read_faces, write_clusters
 from pairclust.formats.faces import Places
 from pairclust.link import cluster
-from pairclust.report.likeness import find_centres, likely_pairs
+from pairclust.report.centres import codes_of
 from pairclust.report.people import rank_people
+from pairclust.report.suggestions import likely_pairs
 from pairclust.synthetic import generate
 
 CHROMIUM_FLAGS = [
@@ -29,25 +30,25 @@ CHROMIUM_FLAGS = [
 ]
 
 
-def right_pairs(embeddings: np.ndarray, truth: np.ndarray) -> tuple[int, int, int]:
-    """How many pairs are suggested, how many are right, and how many of as many with the nearest centroids."""
+def right_pairs(embeddings: np.ndarray, truth: np.ndarray) -> tuple[int, int, int, int]:
+    """How many pairs are suggested, expected to be right, right, and right among as many with the nearest centroids."""
     people, pool = rank_people(cluster(embeddings).labels), Pool()
     ones, rows = np.ones(len(truth), np.float32), np.arange(len(truth))
     main = sparse.csr_array((ones, (people.ranks, truth))).argmax(axis=1)
-    ours = likely_pairs(find_centres(embeddings, people, pool)[0], people, None, pool)
+    ours = likely_pairs(codes_of(embeddings, pool), Faces(embeddings), people, None, pool)
     sums = sparse.csr_array((ones, (people.ranks, rows))) @ embeddings.astype(np.float32)
     sums /= np.linalg.norm(sums, axis=1, keepdims=True)
     first, second = np.divmod(np.argpartition(-np.triu(sums @ sums.T, 1), len(ours), None)[: len(ours)], len(sums))
     right = sum(int(main[pair.larger] == main[pair.smaller]) for pair in ours)
-    return len(ours), right, int((main[first] == main[second]).sum())
+    return len(ours), round(sum(pair.probability for pair in ours)), right, int((main[first] == main[second]).sum())
 
 
 def pairs(files: list[Path]) -> None:
-    print("| set | suggested | right | right by centroid cosine |\n| --- | ---: | ---: | ---: |")
+    print("| set | suggested | expected | right | right by centroid cosine |\n| --- |" + " ---: |" * 4)
     for file in files:
         faces = read_faces(file)
-        suggested, ours, plain = right_pairs(faces.embeddings, np.asarray(faces.labels))
-        print(f"| {file.parent.name} | {suggested} | {ours} | {plain} |", flush=True)
+        counts = right_pairs(faces.embeddings, np.asarray(faces.labels))
+        print("|", " | ".join([file.parent.name, *map(str, counts)]), "|", flush=True)
 
 
 def photo_places(folder: Path, faces: int, photos: int) -> Places:

@@ -76,4 +76,6 @@ def _add(library: Library, faces: Faces, params: Params, counts: Counter[str]) -
     embedder = None if faces.embedder else params.inbox.embedder
     added = library.add(faces, names=names, embedder=embedder, search=params.knn, compute=params.compute)
     counts.update(added=added.added, known=added.known)
+    if added.clashes:  # only their number, since the logs must hold no names or ids
+        counts.update(labels_that_clash=len(added.clashes))
     counts["library_faces"], counts["library_people"] = added.faces, added.people

@@ -16,6 +16,7 @@ def infer(params: Params) -> Figures:
         model,
         graph=graph if graph.ids.shape[1] >= min(model.k, len(faces) - 1) else None,  # a champion has its own k
         photos=faces.photos,
+        tracks=faces.tracks,
         linking=params.infer,
         search=params.knn,
         compute=params.compute,

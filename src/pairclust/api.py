@@ -39,6 +39,7 @@ def cluster(
     *,
     graph: knn.Graph | None = None,
     photos: Any = None,
+    tracks: Any = None,
     linking: Linking = Linking(),
     search: Search = Search(),
     compute: Compute = Compute(),
@@ -46,8 +47,8 @@ def cluster(
 ) -> Clustering:
     """Group faces by person. A row with no embedding gets the label -1.
 
-    `embeddings` is an N x D array or tensor, a DataFrame, or `Faces`. `graph` saves the search. `photos` has each
-    face's photo, as a number or text. `options` are single fields of the settings, such as `min_size`.
+    `embeddings` is an N x D array or tensor, a DataFrame, or `Faces`. `graph` saves the search. `photos` and
+    `tracks` have a number or text for each face. `options` are single fields of the settings, such as `min_size`.
     """
     linking, search, compute = _with_options(options, linking, search, compute)
     if not isinstance(model, link.Model | None):
@@ -59,6 +60,7 @@ def cluster(
         model,
         graph=without_gap_rows(graph) if graph and gaps else graph,
         photos=faces.photos if photos is None else _codes(photos, "photos", embeddings, faces),
+        tracks=faces.tracks if tracks is None else _codes(tracks, "tracks", embeddings, faces),
         linking=linking,
         search=search,
         compute=compute,

@@ -70,13 +70,15 @@ class PairClust(ClusterMixin, BaseEstimator):
     ) -> None:
         _keep(self, locals())
 
-    def fit(self, X: ArrayLike, y: Any = None, photos: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: Any = None, photos: ArrayLike | None = None, tracks: ArrayLike | None = None
+    ) -> Self:
         """Cluster `X`: an array or tensor of shape (n_faces, n_dimensions), a DataFrame or `Faces`. `y` is ignored.
 
-        `photos` may name each face's photo, by number or text. Two faces of one photo are then kept apart unless the
-        evidence is overwhelming.
+        `photos` may name each face's photo, by number or text. Sharing a photo is evidence that two faces are two
+        people. `tracks` may name each face's track: a track is one person, and tracks that share a photo are not.
         """
-        self._found = cluster(X, photos=photos, **self.get_params())
+        self._found = cluster(X, photos=photos, tracks=tracks, **self.get_params())
         self.labels_, self.confidence_, self.recall_ = self._found
         self.n_features_in_ = self._found.dim
         return self

@@ -21,6 +21,7 @@ from pairclust.knn.graph import graph_of
 from pairclust.knn.keys import EMPTY
 from pairclust.knn.probe import probe
 from pairclust.link import bundled_model
+from pairclust.link.constraints import shared_photos
 from pairclust.link.relational.method import cluster, prepare
 from pairclust.settings import Compute, Search
 from pairclust.synthetic import generate
@@ -56,8 +57,10 @@ def test_the_graph_is_the_same_also_when_the_data_exceed_the_memory(device, back
 @on_each_device
 def test_the_clusters_are_the_same(device):
     codes, model = encode(generate(800, 60, 64)[0], Pool()), bundled_model()
-    faces = prepare(codes, graph_of(codes, model.k, Search(), Pool()), model.gauge, Search(), Pool())
-    ours, theirs = (cluster(faces, model, None, Pool(1, d)) for d in ("cpu", device))
+    tracks = np.full(800, -1)
+    photos = shared_photos(np.arange(800) // 3, tracks)
+    faces = prepare(codes, graph_of(codes, model.k, Search(), Pool()), tracks, photos, model, Search(), Pool())
+    ours, theirs = (cluster(faces, model, Pool(1, d)) for d in ("cpu", device))
     np.testing.assert_array_equal(ours[0], theirs[0])
     np.testing.assert_allclose(ours[1], theirs[1], atol=1e-3)
 

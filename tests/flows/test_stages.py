@@ -59,6 +59,15 @@ def test_the_default_method_clusters_without_test_labels_or_validation_people(he
     assert "evaluate.bcubed_f" not in run.data.metrics
 
 
+def test_infer_keeps_tracks_whole(here, small_sets):
+    embeddings = pairclust.read_faces(small_sets / "test.npz").embeddings
+    tracks = np.where(np.arange(len(embeddings)) < 10, 0, -1)
+    np.savez("data/mine/new.npz", embeddings=embeddings, tracks=tracks)
+    here.set(ingest={"test": "new.npz"})
+    here.stages()
+    assert len(set(read_clusters(store.CLUSTERS).labels[:10])) == 1
+
+
 def test_a_folder_of_photos_is_clustered_without_training(here, real_data, photo_settings):
     for person in ("p01", "p04"):
         shutil.copytree(real_data / "photos" / person, f"data/album/{person}")

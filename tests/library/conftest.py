@@ -8,7 +8,19 @@ from pairclust.library import Library, linking
 from pairclust.synthetic import Population, generate
 
 # People whom any sound model tells apart, so that no test depends on the bundled one's exact answers.
-PLAIN = Population(twins=0, kinship=0.1, drift=0.1, fashion=0, noise=0.35, unevenness=0.1, sway=0.1, size_spread=0.2)
+# Their faces vary more than the frames of a burst do.
+PLAIN = Population(
+    rank=1,
+    twins=0,
+    kinship=0.1,
+    drift=0.3,
+    fashion=0,
+    noise=0.7,
+    unevenness=0.2,
+    sway=0.3,
+    repeats=0,
+    size_spread=0.2,
+)
 
 
 @pytest.fixture(autouse=True)

@@ -27,11 +27,13 @@ def test_new_faces_join_known_people_or_form_new_ones(tmp_path, crowd, look, eit
     assert np.mean([after[row] == person for row, person in look.who(library).items()]) > 0.98
 
 
-def test_a_new_person_stays_whole_in_a_large_library(tmp_path, monkeypatch):
+@pytest.mark.parametrize("stored", [None, "relational-1"])
+def test_a_new_person_stays_whole_in_a_large_library(tmp_path, monkeypatch, stored):
+    model = stored and read_model(Path(__file__).parents[1] / "link" / "stored" / f"{stored}.safetensors")
     monkeypatch.setattr(linking, "WHOLE_UP_TO", 0)
     x, y = generate(6000, 100, 128, 0, Population(rank=1, twins=0, drift=0.1, noise=0.75, repeats=0, size_spread=0.4))
     library = Library(tmp_path / "library")
-    library.add(x[y < 88])
+    library.add(x[y < 88], model=model)
     for person in range(88, 100):
         library.add(new := x[y == person][:30])
         assert np.bincount(library.snapshot().labels[-len(new) :]).max() >= 0.9 * len(new)
@@ -199,7 +201,10 @@ def test_photos_are_known_across_adds_unless_they_are_only_numbered(tmp_path, cr
 
 def test_people_who_share_photos_stay_apart(library, crowd, look, either_way):
     rng, centre = np.random.default_rng(0), np.random.default_rng(1).normal(size=64)
-    twins = Faces(centre + 0.3 * rng.normal(size=(40, 64)), np.array([f"face-{1000 + row}" for row in range(40)]))
+    sides = np.tile(0.25 * rng.normal(size=(2, 64)), (20, 1))
+    twins = Faces(
+        centre + sides + 0.7 * rng.normal(size=(40, 64)), np.array([f"face-{1000 + row}" for row in range(40)])
+    )
     library.add(replace(twins, photos=np.arange(40) // 2))
     who = look.who(library)
     assert sum(who[row] == who[row + 1] for row in range(1000, 1040, 2)) <= 2

@@ -24,7 +24,7 @@ STORED = Path(__file__).parents[1] / "link" / "stored"
 def as_if_large(monkeypatch):
     monkeypatch.setattr(linking, "WHOLE_UP_TO", 0)
     monkeypatch.setattr(extend, "EXACT_PRODUCTS", 0)
-    monkeypatch.setattr(import_module("pairclust.link.growing.grow"), "SPARE", 0)
+    monkeypatch.setattr(import_module("pairclust.link.incremental.adding"), "SPARE", 0)
 
 
 def grown(folder, x, adds, model=None):

@@ -161,11 +161,11 @@ def test_writers_and_readers_at_once(tmp_path, crowd):
 
 
 def test_a_newer_format_is_refused_untouched(library, crowd, look):
-    (library.path / "library.json").write_text(json.dumps({"kind": "pairclust library", "format": 2}))
+    (library.path / "library.json").write_text(json.dumps({"kind": "pairclust library", "format": 99}))
     (library.path / "lists-99.bin").write_text("of a later release")
     before = look.files(library)
     for use in library.snapshot, library.rebuild, lambda: library.add(crowd.x), lambda: Library(library.path):
-        with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        with pytest.raises(InputError, match=r"format 99.*Upgrade"):
             use()
     assert look.files(library) == before and is_library(library.path)
 

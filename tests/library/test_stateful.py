@@ -69,7 +69,7 @@ class Keeper(RuleBasedStateMachine):
     def start(self, count, spare):
         """As a large library works, with most of its clusters closed or with all of them open."""
         self.patches.setattr(linking, "WHOLE_UP_TO", 0)
-        self.patches.setattr(import_module("pairclust.link.growing.grow"), "SPARE", spare)
+        self.patches.setattr(import_module("pairclust.link.incremental.adding"), "SPARE", spare)
         self.add(count)
 
     @rule(count=st.integers(1, 30))

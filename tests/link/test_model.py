@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import safetensors.numpy
 
 from pairclust.errors import InputError
 from pairclust.link import Model, bundled_model
+from pairclust.link.model import Schedule
 
 
 def test_the_bundled_model_is_small_and_survives_a_round_trip():
@@ -22,6 +24,12 @@ def test_the_bundled_model_is_small_and_survives_a_round_trip():
 def test_other_files_are_refused(data):
     with pytest.raises(InputError, match="not a pairclust model"):
         Model.from_bytes(data)
+
+
+@pytest.mark.parametrize("schedule", [Schedule(steps=("dance",)), Schedule(loyalty=float("nan"))])
+def test_an_impossible_schedule_is_refused(schedule):
+    with pytest.raises(InputError, match="damaged"):
+        Model.from_bytes(replace(bundled_model(), schedule=schedule).to_bytes())
 
 
 def test_a_newer_format_is_refused_as_such():

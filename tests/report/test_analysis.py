@@ -8,17 +8,19 @@ from scipy.spatial.distance import pdist, squareform
 
 from benchmarks.gallery import right_pairs
 from pairclust.compute import Pool
+from pairclust.formats import Faces
 from pairclust.knn.codes import decode
+from pairclust.report.centres import codes_of, find_centres
 from pairclust.report.layout import lay_out
-from pairclust.report.likeness import find_centres, likely_pairs
 from pairclust.report.mistakes import find_mistakes
 from pairclust.report.people import rank_people, size_bands
+from pairclust.report.suggestions import likely_pairs
 from pairclust.synthetic import generate
 
 
 def suggested(embeddings, labels, names=None, photos=None):
     people, pool = rank_people(labels, names), Pool()
-    pairs = likely_pairs(find_centres(embeddings, people, pool)[0], people, photos, pool)
+    pairs = likely_pairs(codes_of(embeddings, pool), Faces(embeddings, photos=photos), people, None, pool)
     return [{int(people.numbers[pair.larger]), int(people.numbers[pair.smaller])} for pair in pairs]
 
 
@@ -48,14 +50,14 @@ def test_different_names_or_a_shared_photo_rule_a_pair_out(halved):
 
 def test_suggestions_beat_centroid_cosine_on_real_faces(real_set):
     counts = [right_pairs(*real_set(name, "train")) for name in ("lfw-arcface", "pins-dlib", "omniglot")]
-    _, ours, plain = np.sum(counts, axis=0)
+    *_, ours, plain = np.sum(counts, axis=0)
     assert ours >= 1.3 * plain
 
 
 def test_the_map_keeps_neighbours_better_than_principal_components_and_discs_apart():
     embeddings, labels = generate(4000, 400, 64)
     people, pool = rank_people(labels), Pool()
-    codes = find_centres(embeddings, people, pool)[0].codes
+    codes = find_centres(codes_of(embeddings, pool), people, 400, pool)[0]
     discs, rows = lay_out(codes, people.sizes, pool), decode(codes)
     nearest = squareform(pdist(rows)).argsort(axis=1)[:, 1]
 

@@ -49,6 +49,7 @@ def cluster(
             classifier,
             graph=neighbours,
             photos=faces.photos,
+            tracks=faces.tracks,
             linking=linking,
             search=search,
             compute=compute,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pairclust.cli.options import Input, LabelFile, output, with_settings
-from pairclust.cli.printing import print_figures
+from pairclust.cli.printing import print_figures, warn_of_clashes
 from pairclust.cli.shell import new_app
 from pairclust.errors import InputError
 from pairclust.settings import Compute, Embedding, Reading, Search
@@ -67,24 +67,28 @@ def add(
         lack = "no face was found" if found.photos or found.skipped else "there are no photos here"
         _log.warning("%s: %s, so there is nothing to add.", source, lack)
     counts = library.add(faces, names=names, embedder=embedder, model=classifier, search=search, compute=compute)
+    warn_of_clashes(clashes := counts.clashes)
     counts = counts._replace(forgotten=counts.forgotten + (found.forgotten if found else 0))
     always = "added", "known", "faces", "people"
     figures = {"rows without an embedding": len(faces.gaps.rows) if faces.gaps else 0, **counts._asdict()}
+    figures["labels that clash"] = len(clashes)
     print_figures({what: count for what, count in figures.items() if count or what in always})
 
 
 def export(
     folder: Folder, out: Annotated[Path, output("The table to write: .csv, .parquet, or .txt for one cluster a line.")]
 ) -> None:
-    """Write each face's id, cluster, confidence and name, and its photo where known, in order of arrival."""
+    """Write each face's id, cluster, confidence and name, and its photo and track where known, in order of arrival."""
     import numpy as np
 
     from pairclust import formats
+    from pairclust.formats.codes import decode_names
 
     formats.check_output(out, [], formats.CLUSTER_SUFFIXES)
     faces, people, confidence, names = _open(folder).snapshot(embeddings=False)
     texts = np.array([names.get(person, "") for person in people.tolist()], object)
-    formats.write_clusters(out, people, confidence, faces.ids, names=texts, places=faces.places)
+    tracks = None if faces.tracks is None else {"track": decode_names(faces.tracks, faces.track_ids)}
+    formats.write_clusters(out, people, confidence, faces.ids, names=texts, places=faces.places, others=tracks)
     print_figures({"faces": len(people), "people": len(np.unique(people[people >= 0])), "written": str(out)})
 
 

@@ -28,6 +28,7 @@ def report(
     from pairclust import formats
     from pairclust.embed import holds_photos
     from pairclust.inputs import load_faces
+    from pairclust.library import Library
     from pairclust.report import write_report
 
     formats.check_output(out, [source, faces, labels], (".html", ".htm"))
@@ -49,6 +50,7 @@ def report(
             truth=truth,
             truth_names=truth_names,
             library=str(source) if source.is_dir() else None,
+            model=Library(source).model if source.is_dir() else None,
             thumbnails=thumbnails,
             compute=compute,
         )

@@ -2,6 +2,6 @@
 
 from pairclust.library.folder import is_library
 from pairclust.library.library import Library
-from pairclust.library.views import Added, Match, Person, Snapshot
+from pairclust.library.views import Added, Clash, Match, Person, Snapshot
 
-__all__ = ["Added", "Library", "Match", "Person", "Snapshot", "is_library"]
+__all__ = ["Added", "Clash", "Library", "Match", "Person", "Snapshot", "is_library"]

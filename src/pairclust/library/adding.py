@@ -12,11 +12,13 @@ from pairclust.formats import Faces, about, as_faces
 from pairclust.knn.codes import encode
 from pairclust.library import intake, linking
 from pairclust.library.history import History
-from pairclust.library.labelling import name_by_labels
+from pairclust.library.labelling import find_clashes, name_by_labels
+from pairclust.library.models import keep_model, model_of
 from pairclust.library.people import assign_people
 from pairclust.library.roll import Roll
-from pairclust.library.views import Added
-from pairclust.link import Model, bundled_model
+from pairclust.library.tracks import enter_tracks
+from pairclust.library.views import Added, Clash
+from pairclust.link import Model
 from pairclust.link.clustering import check_job
 from pairclust.settings import Compute, Search
 
@@ -27,7 +29,7 @@ def encoded(faces: Faces | np.ndarray, embedder: str | None, compute: Compute) -
     with about(faces.sources[0]) if faces.sources else nullcontext():
         if embedder and faces.embedder not in (None, embedder):
             raise InputError(f"these embeddings are from {faces.embedder}, not {embedder}. Leave out --embedder.")
-        for name in "ids", "labels", "photos":
+        for name in "ids", "labels", "photos", "tracks":
             if (column := getattr(faces, name)) is not None and np.shape(column) != (len(faces),):
                 raise InputError(f"the {name} have shape {np.shape(column)}. Give {len(faces):,}, one a face.")
         with linking.small_pool(compute) as pool:
@@ -57,10 +59,11 @@ def add(
     search: Search,
     compute: Compute,
 ) -> Added:
-    store, overruled = roll.store, 0
+    store, overruled, clashes = roll.store, 0, tuple[Clash, ...]()
     if store.fact("model") is None or (model and not len(roll)):  # until the first face, nothing depends on them
-        store.note(model=(model or bundled_model()).to_bytes(), salt=os.urandom(16), runs=0)
-    elif model and model.to_bytes() != linking.model_of(store).to_bytes():
+        keep_model(store, model)
+        store.note(salt=os.urandom(16), runs=0)
+    elif model and model.to_bytes() != model_of(store).to_bytes():
         raise InputError("the library has another model. Change it with `pairclust library rebuild --model`.")
     if not len(faces):
         return Added(0, 0, 0, 0, 0, *_totals(roll))
@@ -71,6 +74,10 @@ def add(
     if len(found.new):
         intake.enter(roll, faces, found)
         store.append("embeddings", codes if len(found.new) == len(codes) else codes[found.new])
+    # A track with stored faces cannot be linked in part, since they may lie in several clusters.
+    if enter_tracks(roll, faces, found.rows, len(roll) - len(found.new)):
+        rebuild(roll, None, search, compute)
+    elif len(found.new):
         linking.link_new(roll, len(found.new), search, compute)
         _finish_run(roll)
     moved, refused = intake.update_places(store, faces, found), np.flatnonzero(found.rows == intake.FORGOTTEN)
@@ -79,12 +86,15 @@ def add(
         labelled = labelled[np.unique(found.rows[labelled], return_index=True)[1]]
         texts = np.arange(faces.labels.max(initial=0) + 1) if faces.names is None else faces.names
         overruled = name_by_labels(roll, found.rows[labelled], faces.labels[labelled], texts)
+        clashes = find_clashes(roll, found.rows[labelled])
     if len(refused) and faces.places is not None:  # reading their photos may have put them in the cache again
         from pairclust.embed import forget_faces
 
         forget_faces([found.ids[at] for at in refused])
     known = len(faces) - len(found.new) - len(refused)
-    return Added(len(found.new), known, len(refused), moved, overruled, *_totals(roll))
+    added = Added(len(found.new), known, len(refused), moved, overruled, *_totals(roll))
+    added.clashes = clashes
+    return added
 
 
 def _totals(roll: Roll) -> tuple[int, int]:
@@ -96,7 +106,7 @@ def rebuild(roll: Roll, model: Model | None, search: Search, compute: Compute) -
     if not len(roll):
         raise InputError("the library has no faces yet. Add some first.")
     if model:
-        roll.store.note(model=model.to_bytes())
+        keep_model(roll.store, model)
     linking.relink(roll, search, compute)
     _finish_run(roll)
 

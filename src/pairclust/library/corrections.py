@@ -5,9 +5,11 @@ import unicodedata
 import numpy as np
 
 from pairclust.errors import InputError
-from pairclust.library.history import LABELLED, POINTED_AT, SHARED, VOUCHED_FOR, History
-from pairclust.library.people import new_people, share_out
+from pairclust.library.claims import LABELLED, POINTED_AT, SHARED, VOUCHED_FOR
+from pairclust.library.history import History
+from pairclust.library.people import new_people
 from pairclust.library.roll import NOBODY, Roll
+from pairclust.library.sharing import share_out
 
 Destination = int | str  # a person, "new" or "nobody"
 MAX_NAME = 1000
@@ -85,9 +87,9 @@ def split(roll: Roll, staying: int, leaving: int) -> int:
     faces, other = faces_of(roll, person), int(new_people(roll, 1)[0])
     with History(roll).step(f"splitting person {person}") as (weights, _):
         roll.people[leaving], weights[[staying, leaving]] = other, POINTED_AT
-        anchors, rest = faces[weights[faces] == POINTED_AT], faces[weights[faces] != POINTED_AT]
-        faces = np.r_[anchors, rest]
-        roll.people[faces], weights[rest] = share_out(roll.store.array("embeddings")[faces], roll.people[anchors]), 0
+        anchors = weights[faces] == POINTED_AT
+        roll.people[faces] = share_out(roll, faces, np.where(anchors, roll.people[faces], -1))
+        weights[faces[~anchors]] = 0
         for side in person, other:
             _confirm(weights, faces_of(roll, side))
     return other

@@ -27,7 +27,9 @@ def are_distinguishable(stored: np.ndarray, codes: np.ndarray) -> bool:
 
 def near_copies(stored: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a row of `codes` and a row of `stored` that are near-copies, the nearest first."""
-    centre = np.median(_sample(codes if len(codes) > len(stored) else stored), axis=0).astype(np.int16)
+    # Not the median, which is some face's own value. Rounding would move that face across it.
+    quartiles = np.quantile(_sample(codes if len(codes) > len(stored) else stored), (0.25, 0.75), axis=0)
+    centre = quartiles.mean(axis=0).astype(np.int16)
     pairs = []
     for ours, theirs in zip(_bands(stored, centre), _bands(codes, centre), strict=True):
         wanted = np.zeros(2 ** (8 * _BAND_BYTES), bool)
@@ -79,6 +81,8 @@ def _bands(codes: np.ndarray, centre: np.ndarray) -> list[np.ndarray]:
     for at in range(0, len(codes), _BLOCK):
         signs[:, at : at + _BLOCK] = np.packbits(codes[at : at + _BLOCK, :width] > centre[:width], axis=1).T
     runs = list(batched(np.arange(_BAND_BYTES * _BANDS) % len(signs), _BAND_BYTES, strict=True))
+    if len(signs) < _BAND_BYTES * _BANDS / 2:  # so few bytes that three flipped signs could spoil every run
+        runs += [tuple(np.arange(start, start + 6, 2) % len(signs)) for start in range(len(signs))]
     return [signs[a].astype(np.int32) << 16 | signs[b].astype(np.int32) << 8 | signs[c] for a, b, c in runs]
 
 

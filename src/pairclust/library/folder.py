@@ -10,7 +10,7 @@ from pathlib import Path
 from pairclust.errors import InputError
 from pairclust.formats.files import AnyPath, whole_file
 
-FORMAT = 1
+FORMAT = 2
 MARKER, LOCK = "library.json", "lock"
 LITTER = "lost+found", ".DS_Store", "Thumbs.db", ".*.part"  # what an empty folder may hold
 
@@ -55,6 +55,12 @@ def create(folder: Path) -> None:
     check_usable(folder)
     if not is_library(folder):
         folder.mkdir(0o700, parents=True, exist_ok=True)
+        mark(folder)
+
+
+def mark(folder: Path) -> None:
+    """Say that `folder` is a library of this release's format."""
+    if _format(folder) != FORMAT:
         with whole_file(folder / MARKER) as file:
             file.write(json.dumps({"kind": "pairclust library", "format": FORMAT}).encode() + b"\n")
         (folder / MARKER).chmod(0o600)

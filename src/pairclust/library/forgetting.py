@@ -10,6 +10,7 @@ from pairclust.library.linking import unlink
 from pairclust.library.redaction import redact
 from pairclust.library.roll import NOBODY, Roll
 from pairclust.library.store import Store
+from pairclust.library.tracks import erase_tracks
 from pairclust.settings import Compute
 
 
@@ -35,6 +36,7 @@ def forget(roll: Roll, faces: np.ndarray, compute: Compute) -> None:
     History(roll).erase(faces)
     redact(store, names - _every_name(store), _every_name(store), own)
     roll.people[faces], roll.photos[faces] = NOBODY, -1
+    erase_tracks(roll, faces)
     unlink(roll, faces, compute)
     store.note(erasing=faces.astype("<i4").tobytes())
     forget_faces([face_id for _, face_id in ids])  # before the commit, because nothing knows the ids after it

@@ -9,12 +9,6 @@ from pairclust.errors import InputError
 from pairclust.library.people import assign_people
 from pairclust.library.roll import NOBODY, Roll
 
-# The weights of pins. The faces that were confirmed along with a person share a weight of 1, with at most SHARED each.
-# A weight of 0 pins nothing: that face only followed others, and `before` is kept for undoing.
-LABELLED = 2.0  # by an input, and no correction has touched its person since; only such a pin gives way to a label
-POINTED_AT = 1.0
-VOUCHED_FOR = 0.75  # labelled, and then confirmed along with its person
-SHARED = 0.5
 PIN = np.dtype([("face", "<i4"), ("before", "<i4"), ("weight", "<f4")])
 
 

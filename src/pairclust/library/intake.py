@@ -16,6 +16,7 @@ from pairclust.library import duplicates, redaction
 from pairclust.library.embedders import from_another_embedder
 from pairclust.library.roll import Roll
 from pairclust.library.store import Store
+from pairclust.library.tracks import has_tracks
 
 SAME_FACE = 0.98  # the cosine down to which two embeddings under one id are one face, embedded twice
 TELLING = 24  # rises, and as many falls, from one number to the next: enough to tell an embedding from any other
@@ -192,7 +193,8 @@ def _photo_texts(faces: Faces, intake: Intake) -> list[str | None]:
     if faces.photos is None or faces.photo_ids is None:
         return [None] * len(intake.new)
     texts = list(map(id_text, np.asarray(faces.photo_ids).tolist()))
-    if faces.ids is None and all(text.isdecimal() for text in texts):
+    # Frames are numbered anew in each video, as tracks are.
+    if (faces.ids is None or has_tracks(faces)) and all(text.isdecimal() for text in texts):
         return [None] * len(intake.new)
     return [texts[code] if code >= 0 else None for code in faces.photos[intake.new].tolist()]
 

@@ -4,10 +4,13 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from pairclust.library.claims import LABELLED, VOUCHED_FOR, Claims
 from pairclust.library.corrections import clean_name
-from pairclust.library.history import LABELLED, VOUCHED_FOR, History
+from pairclust.library.history import History
+from pairclust.library.intake import look_up
 from pairclust.library.people import assign_people, new_people
 from pairclust.library.roll import NOBODY, Roll
+from pairclust.library.views import Clash
 
 PASSES = 4  # moving some faces can change whom another label stands for, and the same input again must change nothing
 
@@ -37,6 +40,24 @@ def name_by_labels(roll: Roll, faces: np.ndarray, labels: np.ndarray, texts: np.
                 break
             assign_people(roll, history.binding(weights, names))
     return sum(person != owners.get(key) for key, rows in wanted.items() for person in roll.people[rows].tolist())
+
+
+def find_clashes(roll: Roll, faces: np.ndarray) -> tuple[Clash, ...]:
+    """Those of the labelled `faces` whose cluster has another name as often, or is unlike the rest of their name."""
+    history = History(roll)
+    weights, names = history.weights(), history.names()
+    claims = Claims(roll, history.binding(weights, names))
+    asked = np.isin(claims.pinned, faces) & (weights[claims.pinned] == LABELLED)
+    others = np.append(claims.people, NOBODY)[claims.rivals]
+    contested = np.isin(others, list(names)) & (claims.shots[claims.rivals] >= claims.shots)
+    clashing = contested | claims.unlike(np.setdiff1d(claims.of_pins[asked], np.flatnonzero(contested)))
+    found = np.flatnonzero(asked & clashing[claims.of_pins])
+    rows, others = claims.pinned[found].tolist(), np.where(contested, others, NOBODY)[claims.of_pins[found]].tolist()
+    ids, people = dict(look_up(roll.store, "id", "row", rows)), roll.people[rows].tolist()
+    return tuple(
+        Clash(ids[row], names.get(person, ""), names.get(other))
+        for row, person, other in zip(rows, people, others, strict=True)
+    )
 
 
 def _former_names(history: History) -> set[tuple[int, str]]:

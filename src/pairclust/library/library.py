@@ -13,6 +13,8 @@ from pairclust.formats.files import AnyPath
 from pairclust.library import corrections, folder, intake, views
 from pairclust.library.corrections import Destination
 from pairclust.library.history import History
+from pairclust.library.migration import migrate
+from pairclust.library.models import model_of
 from pairclust.library.roll import Roll
 from pairclust.library.store import reading, writing
 from pairclust.library.views import Added, Match, Person, Snapshot
@@ -42,12 +44,19 @@ class Library:
         with reading(self.path) as store:
             return store.fact("embedder")
 
+    @property
+    def model(self) -> Model:
+        """What links the faces: the user's own model, or else this release's bundled one."""
+        with reading(self.path) as store:
+            return model_of(store)
+
     @contextmanager
     def _changing(self, afresh: bool = False) -> Iterator[Roll]:
         with writing(self.path, self.wait) as store:
             roll = Roll(store)
             yield roll
             roll.save(afresh)
+            migrate(roll)
 
     def add(
         self,

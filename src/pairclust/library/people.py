@@ -5,12 +5,10 @@ A face that a correction has pinned is never given another person here. That is 
 
 import numpy as np
 
+from pairclust.library.claims import Claims
 from pairclust.library.roll import NOBODY, Roll
-
-# The rest of a cluster follows its pinned faces if they weigh this much, or are this share of it, or this many.
-# One face that was swept up when a large person was named must not hand that name to its true owner's cluster.
-CLAIM, CLAIMING_FACES = 0.3, 3
-ROUNDS = 3  # of sharing out a cluster that several people claim
+from pairclust.library.sharing import share_out
+from pairclust.library.tracks import follow_tracks
 
 
 def assign_people(roll: Roll, weights: np.ndarray) -> None:
@@ -18,7 +16,7 @@ def assign_people(roll: Roll, weights: np.ndarray) -> None:
     pinned, free = np.flatnonzero(weights), roll.present & (weights == 0)
     pinned = pinned[roll.people[pinned] != NOBODY]
     if len(pinned):
-        _follow_pins(roll, pinned, weights[pinned], free)
+        _follow_pins(roll, Claims(roll, weights), free)
     clusters, before = roll.clusters[free], roll.people[free]
     before[np.isin(before, roll.people[pinned])] = NOBODY
     heirs = _inherit(clusters, before)
@@ -34,37 +32,22 @@ def new_people(roll: Roll, count: int) -> np.ndarray:
     return first + np.arange(count)
 
 
-def _follow_pins(roll: Roll, pinned: np.ndarray, weights: np.ndarray, free: np.ndarray) -> None:
-    """Give the `free` faces of claimed clusters to their claimants, and strike them from `free`."""
-    keys = roll.clusters[pinned].astype(np.int64) << 32 | roll.people[pinned]
-    keys, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    clusters, sizes = keys >> 32, np.bincount(roll.clusters[roll.present])
-    claims = (np.bincount(places, weights) >= CLAIM) | (counts >= np.minimum(CLAIM * sizes[clusters], CLAIMING_FACES))
-    owners, claimants = np.empty(len(sizes), np.int32), np.bincount(clusters[claims], minlength=len(sizes))
-    owners[clusters[claims]] = keys[claims] & (2**32 - 1)
+def _follow_pins(roll: Roll, claims: Claims, free: np.ndarray) -> None:
+    """Give the `free` faces of pinned tracks and claimed clusters to their people, and strike them from `free`."""
+    holding = claims.upheld(np.unique(roll.clusters[free]))
+    count = int(roll.clusters.max()) + 1
+    owners, claimants = np.empty(count, np.int32), np.bincount(claims.clusters[holding], minlength=count)
+    owners[claims.clusters[holding]] = claims.people[holding]
     followers = np.flatnonzero(free & (claimants[roll.clusters] > 0))
-    roll.people[followers], free[followers] = owners[roll.clusters[followers]], False
+    roll.people[followers] = owners[roll.clusters[followers]]
 
     disputed = followers[claimants[roll.clusters[followers]] > 1]
     if len(disputed):
-        anchors, codes = pinned[claims[places]], roll.store.array("embeddings")
-        faces = np.r_[anchors[np.isin(roll.clusters[anchors], roll.clusters[disputed])], disputed]
-        order = np.argsort(roll.clusters[faces], kind="stable")
-        for part in np.split(order, np.flatnonzero(np.diff(roll.clusters[faces[order]])) + 1):
-            fixed = int((part < len(faces) - len(disputed)).sum())
-            roll.people[faces[part]] = share_out(codes[faces[part]], roll.people[faces[part[:fixed]]])
-
-
-def share_out(codes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-    """A person for each face, by spherical k-means in which the first faces stay with their people `anchors`."""
-    people, fixed = np.unique(anchors, return_inverse=True)
-    faces, sides = codes.astype(np.float32), fixed
-    for _ in range(ROUNDS):
-        centres = np.zeros((len(people), faces.shape[1]), np.float32)
-        np.add.at(centres, sides, faces[: len(sides)])
-        nearest = faces[len(fixed) :] @ centres.T / np.linalg.norm(centres, axis=1).clip(min=1)
-        sides = np.r_[fixed, nearest.argmax(axis=1)]
-    return people[sides]
+        anchors = claims.pinned[holding[claims.of_pins]]
+        anchors = anchors[np.isin(roll.clusters[anchors], roll.clusters[disputed])]
+        faces, sides = np.r_[anchors, disputed], np.r_[roll.people[anchors], np.full(len(disputed), -1)]
+        roll.people[faces] = share_out(roll, faces, sides, roll.clusters[faces])
+    free[follow_tracks(roll, claims.pinned, free)] = free[followers] = False
 
 
 def _inherit(clusters: np.ndarray, before: np.ndarray) -> np.ndarray:

@@ -7,14 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pairclust.formats import Faces, Places
-from pairclust.library.history import SHARED, History
+from pairclust.library.claims import SHARED
+from pairclust.library.history import History
 from pairclust.library.roll import NOBODY, Roll
 
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 CODE_SCALE = 32767  # of the stored embeddings
 
 
-class Added(NamedTuple):
+class Clash(NamedTuple):
+    """A label that may be wrong. Its own face has the name all the same."""
+
+    face: str  # its id
+    label: str
+    other: str | None  # another name in its cluster; None if that cluster is unlike the label's other faces
+
+
+class _Counts(NamedTuple):
     added: int  # faces that are new to the library
     known: int  # faces that it had already
     forgotten: int  # faces that it was told to forget, and so left out
@@ -24,10 +33,16 @@ class Added(NamedTuple):
     people: int
 
 
+class Added(_Counts):
+    """What an add did. It unpacks as the seven counts."""
+
+    clashes: tuple[Clash, ...] = ()  # among the input's labels
+
+
 class Snapshot(NamedTuple):
     """Every face, in the order of arrival."""
 
-    faces: Faces  # with unit embeddings, ids, and photos and places where known
+    faces: Faces  # with unit embeddings, ids, and photos, tracks and places where known
     labels: np.ndarray  # each face's person, -1 for nobody
     confidence: np.ndarray
     names: dict[int, str]
@@ -67,6 +82,7 @@ def snapshot_of(roll: Roll, embeddings: bool) -> Snapshot:
     ids = np.array(list(map(int, texts)), np.int64) if numbers else np.array(texts, object)
     vectors = np.multiply(store.array("embeddings")[rows, :dim], 1 / CODE_SCALE, dtype=np.float32)
     photos, photo_ids = _photos(roll, rows)
+    tracks, track_ids = _tracks(roll, rows)
     faces = Faces(
         vectors,
         ids,
@@ -75,6 +91,8 @@ def snapshot_of(roll: Roll, embeddings: bool) -> Snapshot:
         photo_ids=photo_ids,
         places=_places(roll, rows),
         embedder=store.fact("embedder"),
+        tracks=tracks,
+        track_ids=track_ids,
     )
     return Snapshot(faces, labels, confidence, history.names())
 
@@ -87,6 +105,11 @@ def _photos(roll: Roll, rows: np.ndarray) -> tuple[np.ndarray | None, np.ndarray
     numbers, codes[known] = np.unique(roll.photos[rows[known]], return_inverse=True)
     texts = {roll.photos[row]: text for row, text in roll.store.db.execute(named)}
     return codes, np.array([texts.get(number, f"photo-{number}") for number in numbers], object)
+
+
+def _tracks(roll: Roll, rows: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+    numbers, codes = np.unique(np.r_[-1, roll.tracks[rows]], return_inverse=True)
+    return (codes[1:].astype(np.int32) - 1, numbers[1:].astype(str)) if len(numbers) > 1 else (None, None)
 
 
 def _places(roll: Roll, rows: np.ndarray) -> Places | None:

@@ -2,8 +2,8 @@
 
 from pairclust.link.clustering import Clustering, cluster
 from pairclust.link.examples import Examples, Labelled, Trained
-from pairclust.link.learning import VALIDATION_SHARE, hold_out, learn, mine, neighbours_needed, pretrain, train
 from pairclust.link.model import Model, bundled_model
+from pairclust.link.training.learning import VALIDATION_SHARE, hold_out, learn, mine, neighbours_needed, pretrain, train
 
 __all__ = [
     "VALIDATION_SHARE",

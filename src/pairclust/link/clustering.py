@@ -11,8 +11,9 @@ from pairclust.knn import Graph
 from pairclust.knn.cells import renumber
 from pairclust.knn.codes import as_matrix, encode
 from pairclust.knn.graph import graph_of, search_memory
-from pairclust.link.join import shared_photos
+from pairclust.link.constraints import shared_photos
 from pairclust.link.model import Model, bundled_model
+from pairclust.link.offset import find_offset, without
 from pairclust.link.order import codes_in, graph_in, linking_order
 from pairclust.link.paper import method as paper
 from pairclust.link.relational import method as relational
@@ -31,34 +32,39 @@ def cluster(
     *,
     graph: Graph | None = None,
     photos: np.ndarray | None = None,
+    tracks: np.ndarray | None = None,
     linking: Linking = Linking(),
     search: Search = Search(),
     compute: Compute = Compute(),
 ) -> Clustering:
     """Group faces by person.
 
-    `embeddings` is N x D. `graph` saves the search. `photos` has an integer for each face's photo, -1 if unknown.
+    `embeddings` is N x D. `graph` saves the search. `photos` and `tracks` have an integer a face, -1 if
+    unknown. Faces of one track are one person.
     """
     if not isinstance(model, Model | None):
         raise InputError(f"the model is a {type(model).__name__}. Load a file with read_model first.")
     model, embeddings = model or bundled_model(), as_matrix(embeddings)
     count, dim = embeddings.shape
     check_job(count, dim, model)
-    photos = _checked_photos(photos, count)
+    photos, tracks = _checked("photos", photos, count), _checked("tracks", tracks, count)
     with open_pool(compute) as pool:
         codes = encode(embeddings, pool)
         order = linking_order(codes, np.arange(count))
-        codes, shared = codes_in(order, codes), shared_photos(photos[order])
-        graph = graph_in(order, graph.checked(count, model.k)) if graph else graph_of(codes, model.k, search, pool)
+        codes, tracks, shared = codes_in(order, codes), tracks[order], shared_photos(photos[order], tracks[order])
+        graph = graph and graph_in(order, graph.checked(count, model.k))
+        if offset := model.method == "relational" and find_offset(codes):
+            codes, graph = without(offset, codes, pool), None
+        graph = graph or graph_of(codes, model.k, search, pool)
         recall = graph.recall
         if count == 1:
             labels, confidence = np.zeros(1, np.int32), np.ones(1, np.float32)
         elif model.method == "paper":
-            labels, confidence = paper.cluster(codes, graph, model, linking.power, shared, pool)
+            labels, confidence = paper.cluster(codes, graph, model, linking.power, tracks, shared, pool)
         else:
-            faces = relational.prepare(codes, graph, model.gauge, search, pool)
-            del codes, graph  # `faces` has others if there were copies
-            labels, confidence = relational.cluster(faces, model, shared, pool)
+            shots = relational.prepare(codes, graph, tracks, shared, model, search, pool)
+            del codes, graph  # the shots have their own if any faces were folded
+            labels, confidence = relational.cluster(shots, model, pool)
     labels[order], confidence[order] = labels.copy(), confidence.copy()
     return Clustering(_keep_sure(labels, confidence, linking), confidence, recall)
 
@@ -74,15 +80,17 @@ def check_job(count: int, dim: int, model: Model) -> None:
 
 
 def _memory(count: int, dim: int, model: Model) -> int:
-    """Bytes for the search, and for the paper's second features, or the rounds' centroids and measures."""
+    """Bytes for the search, and for the paper's second features, or the agglomeration's centroids and statistics."""
     return search_memory(count, dim, model.k) + count * (2 * dim if model.method == "paper" else dim + 750)
 
 
-def _checked_photos(photos: np.ndarray | None, count: int) -> np.ndarray:
-    photos = np.full(count, -1, np.int8) if photos is None else np.asarray(photos)
-    if photos.shape != (count,) or photos.dtype.kind not in "iu":
-        raise InputError(f"photos has shape {photos.shape} and type {photos.dtype}. Give {count} integers, one a face.")
-    return photos
+def _checked(name: str, numbers: np.ndarray | None, count: int) -> np.ndarray:
+    numbers = np.full(count, -1, np.int8) if numbers is None else np.asarray(numbers)
+    if numbers.shape != (count,) or numbers.dtype.kind not in "iu":
+        raise InputError(
+            f"{name} has shape {numbers.shape} and type {numbers.dtype}. Give {count} integers, one a face."
+        )
+    return numbers
 
 
 def _keep_sure(labels: np.ndarray, confidence: np.ndarray, linking: Linking) -> np.ndarray:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pairclust.report.likeness import Pair
 from pairclust.report.mistakes import Mistake, Mistakes
 from pairclust.report.page import packed, to_base64
 from pairclust.report.people import People
+from pairclust.report.suggestions import Pair
 
 _LONGEST_TEXT = 500
 _INDEX_BYTES = 12_000_000
@@ -48,7 +48,7 @@ class Listing:
 
     def pairs(self, pairs: list[Pair]) -> list[dict[str, Any]]:
         return [
-            {"clusters": np.searchsorted(self.ranks, pair[:2]).tolist(), "likeness": round(min(pair.likeness, 1), 2)}
+            {"clusters": np.searchsorted(self.ranks, pair[:2]).tolist(), "probability": round(pair.probability, 2)}
             for pair in pairs
         ]
 

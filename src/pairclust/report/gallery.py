@@ -11,13 +11,15 @@ from pairclust.errors import InputError
 from pairclust.formats import Faces, Places, as_faces, whole_file
 from pairclust.formats.files import AnyPath
 from pairclust.knn.cells import Cells
+from pairclust.link import Model
+from pairclust.report.centres import codes_of, find_centres
 from pairclust.report.choosing import MOST_THUMBNAILS, choose, surest_first
 from pairclust.report.content import Listing
-from pairclust.report.layout import lay_out
-from pairclust.report.likeness import Pair, find_centres, likely_pairs
+from pairclust.report.layout import MOST_MAPPED, lay_out
 from pairclust.report.mistakes import Mistakes, find_mistakes
 from pairclust.report.page import render
 from pairclust.report.people import People, check_lengths, rank_people, size_bands
+from pairclust.report.suggestions import MOST_COMPARED, Pair, likely_pairs
 from pairclust.settings import Compute
 
 
@@ -33,6 +35,7 @@ def write_report(
     truth: np.ndarray | None = None,
     truth_names: np.ndarray | None = None,
     library: str | None = None,
+    model: Model | None = None,
     thumbnails: int | None = None,
     compute: Compute = Compute(),
 ) -> dict[str, int]:
@@ -40,6 +43,7 @@ def write_report(
 
     `faces` supplies the embeddings, and `ids`, `places` and `truth` unless those are given. `names` go by cluster
     number, and `truth_names` by code in `truth`. With `library`, the page offers the commands that correct that one.
+    `model` says which clusters may be one person, and is by default the bundled one.
     """
     if faces is not None:
         faces = Faces(faces) if isinstance(faces, np.ndarray) else as_faces(faces)
@@ -56,7 +60,7 @@ def write_report(
     scores = metrics.evaluate(truth, labels) if truth is not None and (truth != -1).any() else None
 
     with open_pool(compute) as pool:
-        fit, pairs, geometry = _study(faces, people, pool.here) if faces else (None, [], None)
+        fit, pairs, geometry = _study(faces, people, model, pool.here) if faces else (None, [], None)
         cells = surest_first(people, confidence, fit)
         mistakes = find_mistakes(people, truth, cells.members) if truth is not None and scores else None
         budget = 0 if places is None else MOST_THUMBNAILS if thumbnails is None else thumbnails
@@ -87,10 +91,13 @@ def write_report(
     return counts
 
 
-def _study(faces: Faces, people: People, pool: Pool) -> tuple[np.ndarray, list[Pair], dict[str, Any]]:
-    centres, fit = find_centres(faces.embeddings, people, pool)
-    discs = lay_out(centres.codes, people.sizes, pool).round(4).tolist() if people.nobody else []
-    return fit, likely_pairs(centres, people, faces.photos, pool), {"discs": discs, "compared": len(centres.codes)}
+def _study(
+    faces: Faces, people: People, model: Model | None, pool: Pool
+) -> tuple[np.ndarray, list[Pair], dict[str, Any]]:
+    codes, compared = codes_of(faces.embeddings, pool), min(people.nobody, MOST_COMPARED)
+    centres, fit = find_centres(codes, people, MOST_MAPPED, pool)
+    discs = lay_out(centres, people.sizes, pool).round(4).tolist() if people.nobody else []
+    return fit, likely_pairs(codes, faces, people, model, pool), {"discs": discs, "compared": compared}
 
 
 def _featured(cells: Cells, pairs: list[Pair], mistakes: Mistakes | None) -> list[list[np.ndarray]]:

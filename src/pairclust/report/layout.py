@@ -8,7 +8,8 @@ from pairclust.compute import Pool, kernel
 from pairclust.compute.jit import compiled
 from pairclust.knn import Graph
 from pairclust.knn.codes import decode
-from pairclust.report.likeness import nearest_centres
+from pairclust.knn.graph import graph_of
+from pairclust.settings import Search
 
 MOST_MAPPED = 1500  # more discs cannot be told apart on a screen
 _NEIGHBOURS = 15
@@ -24,7 +25,7 @@ def lay_out(codes: np.ndarray, sizes: np.ndarray, pool: Pool) -> np.ndarray:
     radii *= np.sqrt(_FILLED / np.pi / (radii**2).sum())
     points = _principal_plane(decode(codes))
     if len(codes) > 2:
-        graph = nearest_centres(codes, _NEIGHBOURS, pool)
+        graph = graph_of(codes, _NEIGHBOURS, Search("exact"), pool)
         _descend(points, graph.ids, _affinities(graph))
     points -= points.mean(axis=1, keepdims=True)
     points *= _SPREAD / (points.std(axis=1, keepdims=True) + 1e-12)

@@ -9,9 +9,9 @@ from pairclust.errors import InputError
 from pairclust.knn import Graph
 from pairclust.knn.codes import are_copies, encode
 from pairclust.knn.density import first_denser_neighbour, rank_weighted_density
+from pairclust.link.constraints import Photos, by_track, join
 from pairclust.link.examples import Examples, Labelled, Trained
 from pairclust.link.fit import Recipe, fit
-from pairclust.link.join import Photos, join
 from pairclust.link.model import Model
 from pairclust.link.network import Layers, predict, random_layers, sigmoid
 from pairclust.link.paper.features import face_features, pair_features
@@ -22,10 +22,13 @@ RECIPE = Recipe("sgd", epochs=60, batch_size=2048, learning_rate=0.01, weight_de
 HIDDEN = 256, 64
 MIN_STEPS = 64  # an epoch; the batch shrinks on small sets to keep so many
 VALIDATION_PAIRS = 100_000
+# The paper's classifier sees two faces and nothing else. So each photo that two clusters share takes this from its
+# logit, which leaves a collage or a mirror a chance, and siblings who are in many photos together none.
+PHOTO_PENALTY = 9.0
 
 
 def cluster(
-    codes: np.ndarray, graph: Graph, model: Model, power: float, photos: Photos | None, pool: Pool
+    codes: np.ndarray, graph: Graph, model: Model, power: float, tracks: np.ndarray, photos: Photos | None, pool: Pool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Algorithm 1: each face's cluster and confidence."""
     assert model.features and model.dim
@@ -33,7 +36,7 @@ def cluster(
     logits = classify(face_features(codes, graph, model.features, pool), model.dim, model.layers, pairs, pool)
     # Copies of one embedding are one person, whatever a classifier that never saw such a pair makes of them.
     logits[are_copies(codes, pairs[:, 0], pairs[:, 1], graph.similarities[pairs[:, 0], 0])] = np.inf
-    return connect(len(codes), pairs, logits, photos)
+    return connect(by_track(tracks), pairs, logits, photos)
 
 
 def select_pairs(ids: np.ndarray, similarities: np.ndarray, power: float) -> np.ndarray:
@@ -42,14 +45,21 @@ def select_pairs(ids: np.ndarray, similarities: np.ndarray, power: float) -> np.
     return np.column_stack([np.arange(len(links), dtype=np.int32), links])[links >= 0]
 
 
-def connect(count: int, pairs: np.ndarray, logits: np.ndarray, photos: Photos | None) -> tuple[np.ndarray, np.ndarray]:
-    """Labels, and confidence: the probability of a face's most probable link, and 1 if it is alone."""
-    labels = join(np.arange(count, dtype=np.int32), pairs, logits, photos)
+def connect(
+    start: np.ndarray, pairs: np.ndarray, logits: np.ndarray, photos: Photos | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Labels, and confidence: the probability of a face's most probable link, and 1 if it is alone.
 
-    confidence = (np.bincount(labels)[labels] == 1).astype(np.float32)
+    Faces with one label in `start` stay together.
+    """
+    order = np.argsort(-logits, kind="stable")
+    labels = join(start, start[pairs[order]], logits[order] / PHOTO_PENALTY, photos)
+
+    confidence = (np.bincount(labels)[labels] == np.bincount(start)[start]).astype(np.float32)
     joined = labels[pairs[:, 0]] == labels[pairs[:, 1]]
-    np.maximum.at(confidence, pairs[joined], sigmoid(logits[joined, None]))
-    return labels, confidence
+    surest = np.zeros(len(start), np.float32)
+    np.maximum.at(surest, start[pairs[joined]], sigmoid(logits[joined, None]))
+    return labels, np.maximum(confidence, surest[start])
 
 
 def classify(faces: tuple[np.ndarray, ...], dim: int, layers: Layers, pairs: np.ndarray, pool: Pool) -> np.ndarray:

@@ -40,6 +40,11 @@ def make_groups(codes: np.ndarray, labels: np.ndarray, pool: Pool) -> Groups:
     return Groups(labels, cells.members, cells.starts, *centres)
 
 
+def spread(size: Any, length: Any) -> Any:
+    """The mean distance between two faces of a group, and 0 for one face."""
+    return (size - length) * (size + length) / (size * (size - 1)).clip(min=1)
+
+
 class Link(NamedTuple):
     """The columns of a link from a group to a cluster, or to the rest of its own cluster."""
 
@@ -56,6 +61,11 @@ class Link(NamedTuple):
     senders: Any  # faces with an edge to it
     rival_size: Any  # of the group's nearest other cluster
     rival_cosine: Any  # between that one and this
+    # The local centre is the mean centroid of the group's nearest other clusters. Its products with the group's
+    # centroid, with this cluster's, and with itself:
+    local_ours: Any
+    local_theirs: Any
+    local_square: Any
 
 
 class Tally(NamedTuple):
@@ -79,9 +89,10 @@ def sum_edges(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """For groups from `first` on, one for each row of `hints`, which lists more clusters to link to, or -1.
 
-    Returns their tallies, their links, each link's cluster, and where each group's links start.
+    Returns their tallies, their links, each link's cluster, and where each group's links start. The links lack
+    the columns from `rival_size` on, which only the few best of them get.
     """
-    ids, similarities, ties, fans, fan_ranks, fan_starts = edges
+    ids, similarities, features, reverse, reverse_ranks, reverse_starts = edges
     homes, (labels, members, starts, _, _) = clusters.labels, groups
     count, k, most = len(hints), ids.shape[1], len(clusters.lengths)
     flows = np.zeros(ABSENT + 1, np.float32)
@@ -94,9 +105,9 @@ def sum_edges(
     for at in range(count):
         reach = hints.shape[1] + 1
         for face in members[starts[first + at] : starts[first + at + 1]]:
-            reach += k + fan_starts[face + 1] - fan_starts[face]
+            reach += k + reverse_starts[face + 1] - reverse_starts[face]
         room[at] = min(reach, most)
-    tallies, links = np.zeros((count, len(T)), np.float32), np.empty((room.sum(), len(L)), np.float32)
+    tallies, links = np.zeros((count, len(T)), np.float32), np.empty((room.sum(), L.rival_size), np.float32)
     targets, senders, link_starts = (
         np.empty(len(links), np.int32),
         np.empty(len(links), np.int32),
@@ -115,7 +126,7 @@ def sum_edges(
         if table[spot] >= start:
             return np.int64(table[spot]), end
         table[spot], targets[end], senders[end] = end, cluster, -1
-        for column in range(len(L)):
+        for column in range(L.rival_size):
             links[end, column] = 0
         return end, end + 1
 
@@ -131,8 +142,8 @@ def sum_edges(
             for column, rank in ((T.first, 0), (T.fourth, 3), (T.twelfth, 11), (T.last, k)):
                 tallies[at, column] += (1 - similarities[face, min(rank, k - 1)]) / size
             for rank in range(k):
-                other, back, similarity = ids[face, rank], ties[face, rank, 0], similarities[face, rank]
-                shared = np.float32(ties[face, rank, 1]) * np.float32(1 / 255)
+                other, back, similarity = ids[face, rank], features[face, rank, 0], similarities[face, rank]
+                shared = np.float32(features[face, rank, 1]) * np.float32(1 / 255)
                 if size > 1 and labels[other] == group:
                     tallies[at, T.inner_flow] += flows[rank]
                     tallies[at, T.inner_shared] += flows[rank] * shared
@@ -149,12 +160,12 @@ def sum_edges(
                 links[link, L.senders] += senders[link] != face
                 senders[link] = face
                 tallies[at, T.inflow] += flows[back]
-            for fan in range(fan_starts[face], fan_starts[face + 1]):
-                if size == 1 or labels[fans[fan]] != group:
-                    tallies[at, T.inflow] += flows[fan_ranks[fan]]
-                    if size > 1 or table[find(homes[fans[fan]], mask, start)] >= start:
-                        link, end = link_to(homes[fans[fan]], mask, start, end)
-                        links[link, L.inflow] += flows[fan_ranks[fan]]
+            for entry in range(reverse_starts[face], reverse_starts[face + 1]):
+                if size == 1 or labels[reverse[entry]] != group:
+                    tallies[at, T.inflow] += flows[reverse_ranks[entry]]
+                    if size > 1 or table[find(homes[reverse[entry]], mask, start)] >= start:
+                        link, end = link_to(homes[reverse[entry]], mask, start, end)
+                        links[link, L.inflow] += flows[reverse_ranks[entry]]
         if size < clusters.starts[home + 1] - clusters.starts[home]:
             _, end = link_to(home, mask, start, end)
         for column in range(hints.shape[1]):

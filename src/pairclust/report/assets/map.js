@@ -1,6 +1,6 @@
 // The map: a disc a cluster on a canvas that can be dragged and zoomed.
 
-const LINKED_FROM = 0.5; // likeness
+const LINKED_FROM = 0.25; // the probability that two clusters are one person
 
 function mapView() {
   if (!geometry) return needsFaces("The map");
@@ -113,7 +113,7 @@ class ClusterMap {
     set(pen, { strokeStyle: colours.ink, lineWidth: 2, lineCap: "round" });
     for (const pair of geometry.pairs) {
       const both = pair.clusters.map((place) => this.discs[place]);
-      if (both[1] && pair.likeness >= LINKED_FROM) this.drawLink(pen, ...both.map((disc) => this.onScreen(disc)));
+      if (both[1] && pair.probability >= LINKED_FROM) this.drawLink(pen, ...both.map((disc) => this.onScreen(disc)));
     }
   }
 

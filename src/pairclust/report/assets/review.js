@@ -3,7 +3,7 @@
 const needsFaces = (what) =>
   empty(`${what} needs the embeddings. Write the report again with `, el("code", "--faces INPUT"), ".");
 
-function pairRow({ clusters: places, likeness }) {
+function pairRow({ clusters: places, probability }) {
   const both = places.map((place) => people[place]);
   const side = (person) => button("side", () => showPerson(person), heading(person, "span"), strip(ends(person, 3, 0)[0]));
   const [first, second] = places.map((place) => truth?.ofCluster[place]);
@@ -11,8 +11,8 @@ function pairRow({ clusters: places, likeness }) {
     "div.pair",
     el(
       "div.verdict",
-      el("span", "Likeness ", el("b", likeness.toFixed(2))),
-      bar(likeness),
+      el("span", "One person: ", el("b", `${Math.round(100 * probability)}%`)),
+      bar(probability),
       first && second && el(first === second ? "span.label" : "span.label.mixed", first === second ? "same label" : "labels differ"),
     ),
     both.map(side),
@@ -22,14 +22,12 @@ function pairRow({ clusters: places, likeness }) {
 
 function pairsView() {
   if (!geometry) return needsFaces("Finding clusters that may be one person");
-  if (counts.clusters < 3) return empty("With fewer than three clusters, there are no strangers to measure closeness by.");
   const limit = geometry.compared < counts.clusters && ` The largest ${digits(geometry.compared)} clusters were compared.`;
   if (!geometry.pairs.length) return empty("No two clusters are close enough to suggest.", limit);
   return [
     intro(
-      "The clusters most likely to be one person, for you to judge: many only look alike. Likeness is 0 for two " +
-        "as close as the strangers around them, and 1 for two as close as one person's own faces. " +
-        "It is not a probability.",
+      "The clusters most likely to be one person, for you to judge: many only look alike. " +
+        "Each pair has the model's probability that it is one person.",
       limit,
     ),
     lazily("div.pairs", geometry.pairs, pairRow),
